@@ -13,8 +13,9 @@ import numpy as np
 
 from handgate_evaluation.lifting.files import read_joints
 from handgate_models import hpbm
+from handgate_models.catalogue import POSES
 from handgate_models.hpbm.slsqp import decode_slsqp
-from handgate_models.synthetic import POSES, SyntheticPerson
+from handgate_models.synthetic import SyntheticPerson
 
 SLSQP_HANDS = 40
 PAPERS_SAMPLES = 200_000

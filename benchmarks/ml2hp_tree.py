@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from handgate_models.synthetic import POSES, SyntheticPerson
+from handgate_models.catalogue import POSES
+from handgate_models.synthetic import SyntheticPerson
 from handgate_sensor.recordings.columns import HAND_LABELS, MEASUREMENTS, ML2HP_COLUMNS
 from handgate_sensor.recordings.derived import measurements
 

@@ -20,8 +20,9 @@ import psutil
 
 from handgate_client import Client
 from handgate_client.captures import CaptureClient, CaptureRequest
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.synthetic import SyntheticPerson
-from handgate_models.takes import KIOSK_POSES, SIGNATURE, Take
+from handgate_models.takes import SIGNATURE, Take
 from handgate_sensor.cutting import Cutter
 from handgate_sensor.daemon import Daemon
 from handgate_sensor.frames import Frames

@@ -13,10 +13,11 @@ from handgate_client.client import Client, _refusal, _segment
 from handgate_client.errors import UnreachableError
 from handgate_client.schemas import MAX_TAKES, Name, Strict
 from handgate_client.takes import MAX_MILLIMETRES, Label, WireTake
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.decisions import Credential
 from handgate_models.errors import HandgateError
 from handgate_models.skeleton import JOINT_COUNT
-from handgate_models.takes import KIOSK_POSES, SIGNATURE, Device, Hand
+from handgate_models.takes import SIGNATURE, Device, Hand
 
 Purpose: TypeAlias = Literal["identify", "verify", "enroll"]
 

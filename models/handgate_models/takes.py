@@ -13,7 +13,6 @@ Device: TypeAlias = Literal["Horizontal", "Vertical"]
 
 DEVICES: tuple[Device, ...] = ("Horizontal", "Vertical")
 SIGNATURE = "Signature"
-KIOSK_POSES = ("OpenPalm", "L", "OK", "Two", "Three", "C", "Four", "One")
 
 _PER_FRAME = ("joints", "palm_normal", "palm_direction", "wrist", "timestamps_us", "frame_ids")
 

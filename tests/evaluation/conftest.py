@@ -1,8 +1,8 @@
 import pytest
 
 from benchmarks.ml2hp_tree import generated_tree
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.synthetic import SyntheticPerson
-from handgate_models.takes import KIOSK_POSES
 from handgate_sensor.recordings import RecordedTake, read_recordings, write_recordings
 
 ROLES = {"e1": "enroll", "e2": "enroll", "e3": "enroll", "p1": "probe", "p2": "probe"}

@@ -1,10 +1,10 @@
 """Hands to test with."""
 
 import numpy as np
+from handgate_models.synthetic.poses import AVERAGE_ANATOMY, WRIST, canonical_joints
 from scipy.spatial.transform import Rotation
 
 from handgate_models.hpbm import Target, generate_hands, random_views
-from handgate_models.synthetic.poses import AVERAGE_ANATOMY, WRIST, canonical_joints
 
 PALM_ROOTED = Target(AVERAGE_ANATOMY, "right")
 WRIST_ROOTED = Target.of(1.1 * np.concatenate([[WRIST], canonical_joints("C")[1:]]), "right")

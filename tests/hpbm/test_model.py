@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from handgate_models.synthetic.poses import AVERAGE_ANATOMY, canonical_joints
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from handgate_models.hpbm import BadHand, align, checked_joints, decode, encode
 from handgate_models.hpbm.slsqp import decode_slsqp
-from handgate_models.synthetic.poses import AVERAGE_ANATOMY, canonical_joints
 from handgate_sensor.recordings import read_recordings
 from tests.hpbm.hands import moved, some_hands, worst_mm
 from tests.needs import shared_file

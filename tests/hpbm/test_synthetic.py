@@ -5,10 +5,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from handgate_models.catalogue import POSES
 from handgate_models.errors import HandgateError
 from handgate_models.hpbm import encode, left_hands, palm_axes
 from handgate_models.skeleton import INDEX_TIP, TIPS
-from handgate_models.synthetic import POSES, SyntheticPerson, canonical_joints
+from handgate_models.synthetic import SyntheticPerson, canonical_joints
 from handgate_sensor.recordings import ML2HP_COLUMNS, read_recordings
 from tests.hpbm.commands import handgate
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from handgate_models.synthetic.poses import AVERAGE_ANATOMY
 
+from handgate_models.catalogue import POSES
 from handgate_models.hpbm import (
     PRIOR_LIMITS,
     Limits,
@@ -11,8 +13,6 @@ from handgate_models.hpbm import (
     plausibility,
     random_views,
 )
-from handgate_models.synthetic import POSES
-from handgate_models.synthetic.poses import AVERAGE_ANATOMY
 from tests.hpbm.hands import PALM_ROOTED, WRIST_ROOTED, some_hands, worst_mm
 from tests.needs import shared_file
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from functools import cache
 
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.matching import Matcher, Template, load_starter, refit
 from handgate_models.synthetic import SyntheticPerson
-from handgate_models.takes import KIOSK_POSES, Take
+from handgate_models.takes import Take
 
 POSES = KIOSK_POSES[:5]
 ENROLLED = range(12)

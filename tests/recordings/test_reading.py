@@ -6,8 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from handgate_models.catalogue import POSES
 from handgate_models.skeleton import INDEX_TIP
-from handgate_models.synthetic import POSES, SyntheticPerson
+from handgate_models.synthetic import SyntheticPerson
 from handgate_sensor.recordings import (
     RecordedTake,
     RecordingError,

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from threading import RLock
 
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.decisions import Credential, Decision, ExpectedRates, Reason, Review
 from handgate_models.matching import enrolment, parameters, prompts
 from handgate_models.matching.comparison import best_of, compare, over_devices
@@ -15,7 +16,7 @@ from handgate_models.matching.model import Model
 from handgate_models.matching.quality import usable_clips
 from handgate_models.matching.rates import expected_rates
 from handgate_models.matching.template import Template
-from handgate_models.takes import KIOSK_POSES, Device, Take
+from handgate_models.takes import Device, Take
 
 _SETUP_MEMORY_S = 3600
 _MOST_SETUPS = 1000

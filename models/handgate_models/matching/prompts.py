@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 from numba import njit
 
+from handgate_models.catalogue import KIOSK_POSES, POSES
 from handgate_models.matching.gallery import Gallery, Shelf, sketch
 from handgate_models.matching.holds import COLUMNS, STEPS, Bytes, describe
 from handgate_models.matching.template import UNLABELLED, Template, View, pose_key
-from handgate_models.synthetic import POSES, canonical_joints
-from handgate_models.takes import KIOSK_POSES
+from handgate_models.synthetic import canonical_joints
 
 _REACH = COLUMNS["reach"]
 _SHAPE = slice(COLUMNS["knuckles"].start, _REACH.stop)

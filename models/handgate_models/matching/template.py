@@ -9,12 +9,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.decisions import Credential, Reason
 from handgate_models.matching import holds, signatures
 from handgate_models.matching.holds import Bytes
 from handgate_models.matching.parameters import EXEMPLARS, KEPT_TAKES
 from handgate_models.matching.quality import usable_clips
-from handgate_models.takes import KIOSK_POSES, SIGNATURE, Clip, Device, Hand, Take
+from handgate_models.takes import SIGNATURE, Clip, Device, Hand, Take
 
 UNLABELLED = ""
 _SPELLINGS = {pose.casefold(): pose for pose in (*KIOSK_POSES, SIGNATURE)}

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.decisions import Credential
 from handgate_models.matching import parameters
 from handgate_models.matching.calibration import Calibration, Tail
@@ -17,7 +18,7 @@ from handgate_models.matching.pairs import cross_fit, revisit
 from handgate_models.matching.template import Template
 from handgate_models.matching.trials import Probe, Trials
 from handgate_models.synthetic import SyntheticPerson
-from handgate_models.takes import DEVICES, KIOSK_POSES, Device, Take
+from handgate_models.takes import DEVICES, Device, Take
 
 People: TypeAlias = Mapping[str, Sequence[Take]]
 

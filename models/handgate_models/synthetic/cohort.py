@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from handgate_models.catalogue import KIOSK_POSES
 from handgate_models.synthetic.person import SyntheticPerson
-from handgate_models.takes import KIOSK_POSES, Hand, Take
+from handgate_models.takes import Hand, Take
 
 
 class Visit(NamedTuple):

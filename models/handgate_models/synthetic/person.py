@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from handgate_models.average_hand import posture_of
+from handgate_models.catalogue import KIOSK_POSES, pose_named
 from handgate_models.skeleton import Floats
 from handgate_models.synthetic.noise import drift, stream
-from handgate_models.synthetic.poses import pose_named
 from handgate_models.synthetic.signatures import signature_path
 from handgate_models.synthetic.tracker import JOINT_FREEDOM, Motion, track
-from handgate_models.takes import DEVICES, KIOSK_POSES, SIGNATURE, Clip, Device, Hand, Take
+from handgate_models.takes import DEVICES, SIGNATURE, Clip, Device, Hand, Take
 
 RATE_HZ = 60
 SECONDS_BETWEEN_POSES = 0.6
@@ -87,7 +88,7 @@ class SyntheticPerson:
         return stream(self.seed, self.index, len(key), *key)
 
     def _hold(self, label: str, pose: str, seconds: Floats, visit: int, hand: Hand) -> Motion:
-        posture, roll = pose_named(pose)
+        posture, roll = posture_of(pose), np.radians(pose_named(pose).roll)
         body, habit = self._stream("body"), self._stream("habit", label, hand)
         stance, now = self._stream("stance", visit), self._stream("hold", visit, label, hand)
         lengths = np.full((5, 4), body.normal(0, HAND_SIZE))

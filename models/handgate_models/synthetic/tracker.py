@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from handgate_models.average_hand import AVERAGE_ANATOMY, WRIST
 from handgate_models.hpbm import decode
 from handgate_models.hpbm.model import PALM_AXES, as_right
 from handgate_models.skeleton import Floats
 from handgate_models.synthetic.noise import drift, rotations
-from handgate_models.synthetic.poses import AVERAGE_ANATOMY, WRIST
 from handgate_models.takes import Clip, Device, Hand
 
 

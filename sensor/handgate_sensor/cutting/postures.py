@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from handgate_models.catalogue import POSES, pose_key
 from handgate_models.skeleton import FINGERS, PALM, TIPS, Floats, bones
 
 _FROM = np.concatenate([TIPS, TIPS[1:]])
@@ -10,17 +11,6 @@ _TO = np.concatenate([np.full(len(TIPS), PALM), TIPS[:-1]])
 # How far a fingertip reaches, as a share of its bones' length. The ranges overlap because they
 # only have to tell a hand that is still on its way from one that has made the pose.
 _REACH = {"|": (0.7, 1.1), "o": (0.0, 0.8), "c": (0.45, 0.97), "?": (0.0, 1.1)}
-_INDEX_TO_PINKY = {
-    "openpalm": "||||",
-    "closedfist": "oooo",
-    "one": "|ooo",
-    "two": "||oo",
-    "three": "||?o",
-    "four": "||||",
-    "l": "|ooo",
-    "ok": "o|||",
-    "c": "cccc",
-}
 
 
 def posture(joints: Floats) -> Floats:
@@ -31,7 +21,8 @@ def posture(joints: Floats) -> Floats:
 
 def looks_like(joints: Floats, pose: str) -> bool:
     """A rough check of one frame. Any posture may be a pose that isn't listed."""
-    low, high = np.transpose([_REACH[f] for f in _INDEX_TO_PINKY.get(pose.casefold(), "????")])
+    listed = POSES.get(pose_key(pose))
+    low, high = np.transpose([_REACH[finger] for finger in (listed.outline if listed else "????")])
     lengths = np.linalg.norm(bones(joints), axis=-1).reshape(len(FINGERS), -1).sum(axis=1)
     reach = (posture(joints)[: len(FINGERS)] / np.maximum(lengths, 1e-6))[1:]
     return bool(((low <= reach) & (reach <= high)).all())

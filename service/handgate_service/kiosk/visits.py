@@ -11,8 +11,9 @@ from sqlalchemy.orm import Session
 
 from handgate_client.captures import Capture
 from handgate_client.errors import ServiceError
+from handgate_models.average_hand import canonical_joints
+from handgate_models.catalogue import POSES
 from handgate_models.decisions import Decision
-from handgate_models.synthetic import POSES, canonical_joints
 from handgate_service import throttle
 from handgate_service.keys.keyring import hash_secret, new_secret
 from handgate_service.kiosk.browser import AllKiosks, Browser, Paired
@@ -91,8 +92,18 @@ def status(browser: Paired, kiosks: AllKiosks) -> dict[str, Any]:
 
 @router.get("/poses")
 @cache
-def poses() -> dict[str, list[list[float]]]:
-    return {pose: canonical_joints(pose).astype(float).round(1).tolist() for pose in POSES}
+def poses() -> dict[str, dict[str, Any]]:
+    """The words and the picture of each prompt."""
+    return {
+        name: {
+            "title": pose.title,
+            "text": pose.instruction,
+            "joints": canonical_joints(name).astype(float).round(1).tolist(),
+            "turn": pose.picture_turn,
+            "tilt": pose.picture_tilt,
+        }
+        for name, pose in POSES.items()
+    }
 
 
 @router.get("/captures/{capture_id}/events")

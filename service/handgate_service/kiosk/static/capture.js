@@ -1,23 +1,13 @@
 // Follows a capture: the prompt, the live hand and the progress, until there is a result.
 
-import { drawPose, LiveView } from "./hand.js";
+import { drawPose, LiveView, poseNamed } from "./hand.js";
 import { Abandoned, CANCEL, fill, pressed, show } from "./screens.js";
 
-const WORDS = {
-  OpenPalm: ["Open your hand", "Palm down, fingers spread."],
-  L: ["Make an L", "Thumb out, index finger straight, the rest curled."],
-  OK: ["Make an OK sign", "Thumb and index finger in a ring, the rest up."],
-  C: ["Make a C", "Curve your fingers and thumb, as if around a cup."],
-  One: ["Show one finger", "Index finger straight, the rest curled."],
-  Two: ["Show two fingers", "Index and middle fingers straight, the rest curled."],
-  Three: ["Show three fingers", "Copy the picture and hold still."],
-  Four: ["Show four fingers", "Fingers straight, thumb tucked in."],
-  Signature: ["Sign in the air", "Write with your index finger, then hold still."],
-};
+const SIGNATURE = { title: "Sign in the air", text: "Write with your index finger, then hold still." };
 const NEW_SIGNATURE =
   "Write a word of four or more letters, the same way each time. Keep it to yourself.";
 const NO_HAND_MS = { enrolment: 60_000, login: 30_000 };
-const SIDES = { Horizontal: "Lower sensor", Vertical: "Front sensor" };
+const SIDES = { Horizontal: "Lower sensor", Vertical: "Second sensor" };
 
 /** Resolves with the finished capture, or with the value of the button that broke it off. */
 export async function follow(capture, actions = []) {
@@ -40,11 +30,11 @@ export async function follow(capture, actions = []) {
   function render() {
     const index = Math.min(live.prompt_index, capture.prompts.length - 1);
     const prompt = capture.prompts[index];
-    const [title, text] = WORDS[prompt] ?? [
-      `Show “${prompt}”`,
-      "Make the pose as you did when you enrolled.",
-    ];
     const signing = prompt === "Signature";
+    const { title, text } = (signing ? SIGNATURE : poseNamed(prompt)) ?? {
+      title: `Show “${prompt}”`,
+      text: "Make the pose as you did when you enrolled.",
+    };
     fill(screen, {
       step: stepName(capture, index),
       title,
@@ -58,7 +48,7 @@ export async function follow(capture, actions = []) {
       const streaming = live.devices.includes(device);
       figure.classList.toggle("offline", !streaming);
       figure.lastElementChild.textContent = SIDES[device] + (streaming ? "" : " is off");
-      view.draw(live.hands[device], streaming ? live.progress : 0);
+      view.draw(live.hands[device], live.hand, streaming ? live.progress : 0);
     }
   }
 

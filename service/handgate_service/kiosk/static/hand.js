@@ -9,24 +9,16 @@ const LIVE = {
   Horizontal: { fill: "#16484f", edge: "#5eead4", bones: "#d9fff7" },
   Vertical: { fill: "#2c3566", edge: "#a5b4fc", bones: "#e8ecff" },
 };
-// A device looks along its y axis. The fingers point at the upright one, so its view is turned to
-// the side and a little above, where they can be told apart.
-const VIEWS = {
-  Horizontal: (x, y, z) => [x, z + 20, -y],
-  Vertical: (x, y, z) => [
-    0.42 * x - 0.91 * y - 32,
-    0.52 * x + 0.24 * y + 0.82 * z,
-    0.74 * x + 0.35 * y - 0.57 * z,
-  ],
-};
 const GHOST = { fill: "#1b2842", edge: "#33446a" };
-// A pose that is flat towards the viewer hides its curl, so some are pictured turned.
-const TURNS = { OK: 0.9, C: 1.25 };
-const TILTS = { Like: 1.2, Dislike: -2 };
 
 let poses = {};
-export const setPoses = (skeletons) => (poses = skeletons);
+export const setPoses = (catalogue) => (poses = catalogue);
+export const poseNamed = (name) => (Object.hasOwn(poses, name) ? poses[name] : undefined);
 
+const minus = (a, b) => a.map((value, axis) => value - b[axis]);
+const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+const cross = ([a, b, c], [d, e, f]) => [b * f - c * e, c * d - a * f, a * e - b * d];
+const unit = (vector) => vector.map((value) => value / (Math.hypot(...vector) || 1));
 const mix = (a, b, share) => a.map((value, axis) => value + (b[axis] - value) * share);
 
 function prepare(canvas, spanMm) {
@@ -98,9 +90,9 @@ function drawHand(pen, joints, { fill, edge, bones }) {
 
 /** A pose as a mirror would show it, centred on the canvas. */
 function posed(pose) {
-  const turn = TURNS[pose] ?? 0;
+  const { turn } = poses[pose];
   const [cos, sin] = [Math.cos(turn), Math.sin(turn)];
-  const joints = poses[pose].map(([x, y, z]) => [x * cos + y * sin, z, x * sin - y * cos]);
+  const joints = poses[pose].joints.map(([x, y, z]) => [x * cos + y * sin, z, x * sin - y * cos]);
   const middle = (values) => (Math.min(...values) + Math.max(...values)) / 2;
   const across = middle(joints.map(([x]) => x));
   const down = middle(joints.map(([, y]) => y));
@@ -123,36 +115,43 @@ export function drawPose(canvas, pose, { ring: inRing = false } = {}) {
     pen.translate(26, 20);
     pen.scale(0.85, 0.85);
   }
-  pen.rotate(TILTS[pose] ?? 0);
   const pictured = pose === "Signature" ? "One" : pose;
-  if (pictured in poses) drawHand(pen, posed(pictured), inRing ? LIVE.Horizontal : SOLID);
+  if (!poseNamed(pictured)) return;
+  pen.rotate(poses[pictured].tilt);
+  drawHand(pen, posed(pictured), inRing ? LIVE.Horizontal : SOLID);
+}
+
+/** As the Horizontal device lies: from above. The offset from its axis is damped, to stay in sight. */
+function fromAbove(joints) {
+  const [palmX, palmY, palmZ] = joints[0];
+  const damped = (offset) => 50 * Math.tanh(offset / 100) - offset;
+  return joints.map(([x, y, z]) => [x + damped(palmX), z + damped(palmZ) + 20, palmY - y]);
+}
+
+/** The Vertical device may be mounted in any way, so its view takes its axes from the hand. */
+function fromTheSide(joints, hand) {
+  const back = unit(minus(joints[0], joints[9]));
+  const rightwards = hand === "left" ? minus(joints[5], joints[17]) : minus(joints[17], joints[5]);
+  const up = unit(cross(back, rightwards));
+  const right = cross(up, back);
+  return joints.map((joint) => {
+    const [x, y, z] = [right, up, back].map((axis) => dot(minus(joint, joints[0]), axis));
+    return [0.42 * x - 0.91 * z - 32, 0.52 * x - 0.82 * y + 0.24 * z, 0.74 * x + 0.57 * y + 0.35 * z];
+  });
 }
 
 /** One device's view: the hand in a ring that shows progress. Others can watch, so no trail. */
 export class LiveView {
   constructor(canvas, device) {
-    Object.assign(this, { canvas, style: LIVE[device], project: VIEWS[device] });
+    const project = device === "Horizontal" ? fromAbove : fromTheSide;
+    Object.assign(this, { canvas, style: LIVE[device], project });
   }
 
-  #resting() {
-    const upright = this.project === VIEWS.Vertical;
-    return poses.OpenPalm.map(([x, y, z]) =>
-      upright ? this.project(x, z, -y) : this.project(x, y, z),
-    );
-  }
-
-  draw(seen, progress) {
+  draw(seen, hand, progress) {
     const pen = prepare(this.canvas, SPAN_MM);
     ring(pen, 1, 2, GHOST.edge);
     if (progress) ring(pen, progress, 6, this.style.edge);
-    if (!seen) return drawHand(pen, this.#resting(), GHOST);
-
-    // The hand's offset from the device's axis is damped, to keep it in sight.
-    const [palmX, palmY, palmZ] = seen[0];
-    const damped = (offset) => 50 * Math.tanh(offset / 100) - offset;
-    const joints = seen.map(([x, y, z]) =>
-      this.project(x + damped(palmX), y - palmY, z + damped(palmZ)),
-    );
-    drawHand(pen, joints, this.style);
+    if (seen) drawHand(pen, this.project(seen, hand), this.style);
+    else drawHand(pen, this.project(poses.OpenPalm.joints, "right"), GHOST);
   }
 }
