@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from handgate_client.captures import ENROLMENT_PLAN
 from handgate_models.decisions import Credential
-from handgate_models.matching import Template
+from handgate_models.matching import Template, template_of
 from handgate_models.synthetic import SyntheticPerson
 from handgate_models.takes import Take
 
@@ -46,4 +46,4 @@ def templates(people: int) -> list[Template]:
 
 
 def _line(index: int) -> bytes:
-    return base64.b64encode(Template.from_takes(enrolment(index)).to_bytes())
+    return base64.b64encode(template_of(enrolment(index)).to_bytes())

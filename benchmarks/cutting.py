@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from handgate_models.matching import Matcher, Template, load_starter
+from handgate_models.matching import Matcher, load_starter, template_of
 from handgate_models.takes import SIGNATURE, Take
 from handgate_sensor.cutting import Cutter
 from handgate_sensor.cutting.postures import posture
@@ -35,9 +35,7 @@ def agreement(name: str, recordings: list[RecordedTake]) -> None:
     matcher = Matcher(load_starter())
     enrolled = [r for r in recordings if r.role == "enroll" and int(str(r.subject)) % 5]
     for subject in {str(recorded.subject) for recorded in enrolled}:
-        matcher.add(
-            subject, Template.from_takes([r.take for r in enrolled if r.subject == subject])
-        )
+        matcher.add(subject, template_of([r.take for r in enrolled if r.subject == subject]))
     probes = [recorded for recorded in recordings if recorded.role == "probe"]
     direct = [matcher.identify(recorded.take) for recorded in probes]
     replayed = [matcher.identify(take) for _, take in watch(ReplaySource(probes, speed=None))]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from handgate_models.matching import Matcher, Template, load_starter, refit
+from handgate_models.matching import Matcher, load_starter, refit, template_of
 from handgate_sensor.recordings import read_recordings
 
 
@@ -24,7 +24,7 @@ def main():
         by_role[each.role][each.subject].append(each.take)
     enrolled, later = by_role["enroll"], by_role["probe"]
     starter = load_starter().without(each.take for each in recorded)
-    templates = {person: Template.from_takes(takes) for person, takes in enrolled.items()}
+    templates = {person: template_of(takes) for person, takes in enrolled.items()}
 
     site = Matcher(refit(starter, enrolled).model)
     site.add_all(templates)

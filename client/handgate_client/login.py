@@ -64,6 +64,10 @@ class PolicyReport(BaseModel):
     first_hour_odds: float
     later_hour_tries: int
     later_hour_odds: float
+    watcher_rate: float = Field(
+        description="The odds of one try by someone who copies a signature and its pace perfectly."
+    )
+    watcher_first_hour_odds: float
     expected: list[ExpectedRates]
 
 

@@ -4,7 +4,7 @@ import unicodedata
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, computed_field
 
 from handgate_client.takes import WireTake
 from handgate_models.decisions import Credential, ExpectedRates, Outcome, Reason
@@ -85,7 +85,16 @@ class Person(BaseModel):
 
 
 class Enrolled(Person):
+    trials: dict[Credential, bool | None] = Field(
+        description="Whether each credential's newest take, compared with the others, passed a "
+        "login's threshold. Null where there was no other take."
+    )
     advice: list[str] = Field(description="Such as that more takes would help.")
+
+    @computed_field(description="A trial login passed. If not, add takes or another credential.")  # type: ignore[prop-decorator]
+    @property
+    def can_log_in(self) -> bool:
+        return any(self.trials.values())
 
 
 class People(BaseModel):

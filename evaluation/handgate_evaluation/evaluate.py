@@ -8,7 +8,7 @@ import polars as pl
 from handgate_evaluation.jobs import Runner, require_extra
 from handgate_evaluation.paper.tables import PUBLISHED_MINUTES, fold_tables, wilcoxon_tests
 from handgate_evaluation.report import PROMISES, write_report
-from handgate_evaluation.settings import ModelName, Settings
+from handgate_evaluation.settings import ModelName, Protocol, Settings
 from handgate_evaluation.summary import Figures, summarise
 from handgate_evaluation.trials import Outcome
 from handgate_sensor.recordings import Recordings, read_recordings
@@ -23,11 +23,16 @@ def evaluate(path: Path, out: Path, settings: Settings) -> Figures:
     if settings.paper_models:
         data, outcomes = _paper_models(path, out, settings, runner)
     if ModelName.MATCHER in settings.models:
+        from handgate_evaluation.imitation import evaluate_imitation
         from handgate_evaluation.served import evaluate_matcher
 
         recordings = read_recordings(path, rename=settings.rename)
         data = _describe(path, recordings, settings)
-        outcomes[ModelName.MATCHER] = evaluate_matcher(recordings, settings, runner)
+        outcomes[ModelName.MATCHER] = (
+            evaluate_imitation(recordings, settings)
+            if settings.protocol is Protocol.IMITATION
+            else evaluate_matcher(recordings, settings, runner)
+        )
 
     metrics = {
         "protocol": settings.protocol,
@@ -36,9 +41,12 @@ def evaluate(path: Path, out: Path, settings: Settings) -> Figures:
             dict.fromkeys(_notes(settings) + [n for o in outcomes.values() for n in o.notes])
         ),
         "data": data,
-        "models": {model: _figures(model, outcome) for model, outcome in outcomes.items()},
+        "models": {
+            model: _figures(model, outcome, settings) for model, outcome in outcomes.items()
+        },
         "wilcoxon": wilcoxon_tests(outcomes),
     }
+    out.mkdir(parents=True, exist_ok=True)
     (out / "metrics.json").write_text(json.dumps(metrics, indent=1, allow_nan=False) + "\n")
     trials = {model: outcome.trials for model, outcome in outcomes.items()}
     named = (table.select(pl.lit(m.value).alias("model"), pl.all()) for m, table in trials.items())
@@ -93,9 +101,9 @@ def _notes(settings: Settings) -> list[str]:
     return notes
 
 
-def _figures(model: ModelName, outcome: Outcome) -> Figures:
+def _figures(model: ModelName, outcome: Outcome, settings: Settings) -> Figures:
     return {
-        **summarise(outcome.trials),
+        **summarise(outcome.trials, claimed=settings.protocol is Protocol.IMITATION),
         "paper_tables": fold_tables(model, outcome),
         "processor_minutes": outcome.seconds / 60,
         "published_minutes": PUBLISHED_MINUTES.get(model),

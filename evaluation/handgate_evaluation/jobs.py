@@ -30,7 +30,7 @@ def source_of(*modules: str) -> list[bytes]:
     """Part of a fold's fingerprint, so that results of other code are never taken up."""
     files = []
     for origin in (Path(spec.origin) for m in modules if (spec := find_spec(m)) and spec.origin):
-        files += sorted(origin.parent.glob("*.py")) if origin.stem == "__init__" else [origin]
+        files += sorted(origin.parent.rglob("*.py")) if origin.stem == "__init__" else [origin]
     return [file.read_bytes() for file in files]
 
 

@@ -16,6 +16,7 @@ class Protocol(StrEnum):
     PAPER = "paper"
     FRAMES = "frames"
     LATER_TAKE = "later-take"
+    IMITATION = "imitation"
 
 
 class ModelName(StrEnum):
@@ -53,14 +54,16 @@ class Settings:
     dask: str | None = None
 
     def __post_init__(self) -> None:
-        later = self.protocol is Protocol.LATER_TAKE
-        default = ModelName.MATCHER if later else ModelName.EXTRA_TREES
+        later, imitation = (self.protocol is p for p in (Protocol.LATER_TAKE, Protocol.IMITATION))
+        default = ModelName.MATCHER if later or imitation else ModelName.EXTRA_TREES
         chosen = tuple(model for model in ModelName if model in (self.models or (default,)))
         object.__setattr__(self, "models", chosen)
         if not 0 < self.subsample <= 1:
             raise EvaluationError("--subsample is a share of the frames: above 0, at most 1.")
         if not 0 < self.fpir < 1:
             raise EvaluationError("--fpir is a share of strangers, such as 0.01 for 1%.")
+        if imitation and self.paper_models:
+            raise EvaluationError("The paper's models know no signs. Leave out --model.")
         if self.moved and not later:
             raise EvaluationError("--moved moves later takes. Add --protocol later-take.")
         if self.ablation and later:

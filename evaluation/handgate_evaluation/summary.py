@@ -19,6 +19,7 @@ _RESAMPLED_LEVELS = 500
 _CURVE_POINTS = 200
 # An exchange stops at the model's own threshold, and a claim has no list of candidates.
 _MEANINGLESS = {"exchange": ("eer", "fnir_at_fpir_1pct", "rank1"), "verify": ("rank1",)}
+_PACES = ("own", "even")
 
 _STRANGER, _ENROLLED = pl.col("stranger"), ~pl.col("stranger")
 _RIGHT = pl.col("candidate").eq_missing(pl.col("person"))
@@ -38,18 +39,22 @@ _FROM_CURVE: dict[str, Callable[[Curve], float]] = {
 }
 
 
-def summarise(trials: pl.DataFrame) -> Figures:
+def summarise(trials: pl.DataFrame, *, claimed: bool = False) -> Figures:
     """The main condition's figures, curves and breakdowns, and each other condition's figures."""
     conditions = trials.partition_by("condition", as_dict=True)
     main = conditions.pop((MAIN,))
     signed = main["poses"].list.contains(SIGNATURE)
     if signed.any() and not signed.all():  # pooled, signatures would flatter poses
         conditions |= {("poses",): main.filter(~signed), ("signatures",): main.filter(signed)}
+    others = {name: _condition(name, table) for (name,), table in conditions.items()}
+    for route in ("", "_identify"):
+        if paces := [others.pop(n) for p in _PACES if (n := f"traced_{p}_pace{route}") in others]:
+            others[f"traced{route}"] = max(paces, key=lambda figures: figures["fpir"])
     return {
-        **rates(main),
-        "conditions": {name: _condition(name, table) for (name,), table in conditions.items()},
+        **_condition("verify" if claimed else MAIN, main),
+        "conditions": others,
         "det": det_points(main),
-        "cmc": _cmc(main),
+        "cmc": [] if claimed else _cmc(main),
         "by": {
             "person": _breakdown(main, "person"),
             "pose": _breakdown(main, "poses"),
@@ -61,7 +66,7 @@ def summarise(trials: pl.DataFrame) -> Figures:
 
 def _condition(name: str, trials: pl.DataFrame) -> Figures:
     figures = rates(trials)
-    for key in _MEANINGLESS.get(name, ()):
+    for key in _MEANINGLESS.get("verify" if "verify" in name else name, ()):
         figures.pop(key, None)
         figures["intervals"].pop(key, None)
     if name == "exchange":

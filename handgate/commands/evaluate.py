@@ -14,11 +14,15 @@ app = typer.Typer()
 @app.command()
 def evaluate(
     path: Annotated[Path, typer.Argument(help="An ML2HP folder, or a CSV or Parquet table.")],
-    protocol: Annotated[Protocol, typer.Option(help="Only later-take predicts a kiosk.")],
+    protocol: Annotated[
+        Protocol, typer.Option(help="Only later-take predicts a kiosk; imitation tests forgers.")
+    ],
     out: Annotated[Path, typer.Option(help="Folder for the report. A stopped run resumes in it.")],
     model: Annotated[
         list[ModelName] | None,
-        typer.Option(help="Repeat to compare. Default: matcher for later-take, else extra-trees."),
+        typer.Option(
+            help="Repeat to compare. Default: extra-trees for paper and frames, else matcher."
+        ),
     ] = None,
     column: Columns = None,
     subsample: Annotated[float, typer.Option(help="Share of each recording's frames to use.")] = 1,
@@ -31,7 +35,7 @@ def evaluate(
     ] = Settings.fpir,
     quick: Annotated[
         bool,
-        typer.Option("--quick", help="Skip the matcher's small galleries, /verify and exchange."),
+        typer.Option("--quick", help="Skip the matcher's other conditions and the forgeries."),
     ] = False,
     ablation: Annotated[
         bool, typer.Option("--ablation", help="Add the paper's Table III.")

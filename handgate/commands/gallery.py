@@ -74,7 +74,7 @@ def enroll(
             groups = {person: _live_enrolment(poses, signature)}
         else:
             raise HandgateError("Give the person's name with --person.")
-        refused = 0
+        refused = unready = 0
         advice: set[str] = set()  # said once, not for each of a hundred people
         for name, recorded in progress(list(groups.items()), "Enrolling"):
             sent = _thin(name, recorded)
@@ -95,9 +95,14 @@ def enroll(
                 holds = f"{plural(result.takes, 'take')} ({' and '.join(result.credentials)})"
                 fresh = [line for line in result.advice if line not in advice]
                 advice.update(fresh)
-                print(f"Enrolled {result.person} with {holds}.", *fresh)
+                if False in result.trials.values() and not (add or result.can_log_in):
+                    unready += 1
+                    print(f"Stored {holds} of {result.person}, who can't log in yet.", *fresh)
+                else:
+                    print(f"Enrolled {result.person} with {holds}.", *fresh)
         if len(groups) > 1:
-            print(f"{len(groups) - refused} enrolled, {refused} refused.")
+            stored = f", {unready} in need of more takes" if unready else ""
+            print(f"{len(groups) - refused - unready} enrolled{stored}, {refused} refused.")
         if wait and refused < len(groups) and client.rates().outgrown:
             note("Calibrating on the new gallery. --no-wait leaves that to the background.")
             print(client.train().summary)

@@ -57,10 +57,9 @@ def generate(
     seed: Seed = 0,
 ) -> None:
     """Write synthetic people's recordings in ML2HP layout."""
-    from handgate_models.synthetic.poses import pose_named
     from rich.progress import track
 
-    from handgate_models.catalogue import POSES
+    from handgate_models.catalogue import POSES, pose_named
     from handgate_models.synthetic import Cohort
     from handgate_sensor.recordings import RecordedTake, write_recordings
 

@@ -113,7 +113,7 @@ def badge(person: str, remove: Annotated[bool, typer.Option("--remove")] = False
 
 @login.command()
 def odds() -> None:
-    """What each policy leaves to a stranger who keeps trying."""
+    """What each policy leaves to a stranger or a watcher who keeps trying."""
     for report in _client().policies():
         _print_policy(report)
 
@@ -180,7 +180,11 @@ def _print_policy(report: "PolicyReport") -> None:
         f"  A stranger gets in on {report.rate:.3%} of tries: {report.first_hour_odds:.2%} in the "
         f"first hour at one kiosk, then {report.later_hour_odds:.2%} an hour."
     )
+    typer.echo(
+        f"  A watcher who copies a signature perfectly gets in on up to {report.watcher_rate:.0%} "
+        f"of tries, and {report.watcher_first_hour_odds:.0%} in the first hour."
+    )
     for rates in report.expected:
-        turned_away = "an unmeasured share" if rates.fnir is None else f"{rates.fnir:.0%}"
+        turned_away = "an unknown share" if rates.fnir is None else f"{rates.fnir:.0%}"
         caveat = "" if rates.verified else " Unverified on this site's people and devices."
         typer.echo(f"  By {rates.credential}, {turned_away} of right tries fail.{caveat}")

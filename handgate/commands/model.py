@@ -82,9 +82,11 @@ def rates(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] =
 
 def _print_rates(action: str, accepted: str, refused: str, rates: "ExpectedRates") -> None:
     status = "verified on this site" if rates.verified else "UNVERIFIED on this site"
-    missed = "unmeasured" if rates.fnir is None else f"{rates.fnir:.1%}"
+    missed = "unknown" if rates.fnir is None else f"{rates.fnir:.1%}"
     print(f"\n{action} by {rates.credential}, {rates.people:,} enrolled: {status}")
     print(f"  Strangers accepted ({accepted}): {rates.fpir:.2%}")
+    watchers = "unmeasured" if rates.watcher_rate is None else f"up to {rates.watcher_rate:.0%}"
+    print(f"  Watchers accepted, who copy it perfectly: {watchers}")
     print(f"  Enrolled people turned away ({refused}): {missed}")
     print(
         f"  Evidence: {plural(rates.calibration_people, 'person', 'people')}, "

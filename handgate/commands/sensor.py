@@ -85,7 +85,7 @@ def setup(
     ] = None,
     horizontal_mode: Mode = None,
     vertical: Annotated[
-        str | None, typer.Option(metavar="SERIAL", help="The device that faces the person.")
+        str | None, typer.Option(metavar="SERIAL", help="The upright device.")
     ] = None,
     vertical_mode: Mode = None,
 ) -> None:

@@ -1,6 +1,5 @@
 """The synthetic people who come to the demo's kiosk."""
 
-import secrets
 from dataclasses import dataclass
 
 from handgate_models.synthetic import SyntheticPerson
@@ -14,6 +13,7 @@ _FRAMES = 60  # a second for each pose, to be watched
 class Actor:
     name: str
     index: int
+    imitates: "Actor | None" = None  # whose signature they have watched
     _visit: int = 0
 
     @property
@@ -23,14 +23,14 @@ class Actor:
     def perform(self, prompts: tuple[str, ...]) -> Take:
         """Every take is a new visit, since the service refuses a copy of an earlier one."""
         person = SyntheticPerson(_SEED, self.index)
+        # A single pose is one more from the hand that is already there.
+        self._visit += prompts == (SIGNATURE,) or len(prompts) > 1
         if prompts == (SIGNATURE,):
-            return person.signature(visit=secrets.randbits(31))
-        if len(prompts) > 1:  # a single pose is one more from the hand that is already there
-            self._visit = secrets.randbits(31)
+            victim = SyntheticPerson(_SEED, self.imitates.index) if self.imitates else None
+            return person.signature(visit=self._visit, imitating=victim)
         return person.take(prompts, visit=self._visit, frames=_FRAMES)
 
 
 MEMBERS = (Actor("Ada", 1), Actor("Bashir", 2), Actor("Chen", 3), Actor("Dolores", 4))
 STRANGERS = (Actor("Yusuf", 7), Actor("Zoe", 8))
-# Enough people for the model to be fitted on this site's own.
-COLLEAGUES = tuple(Actor(f"Colleague {number}", 100 + number) for number in range(1, 17))
+WATCHER = Actor("Walter", 9, imitates=MEMBERS[0])

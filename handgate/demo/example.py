@@ -14,7 +14,7 @@ from fastapi.templating import Jinja2Templates
 from joserfc import jwt
 from joserfc.jwk import KeySet
 
-from handgate.demo.cast import MEMBERS, STRANGERS, Actor
+from handgate.demo.cast import MEMBERS, STRANGERS, WATCHER, Actor
 from handgate_client import Client
 from handgate_client.login import ApplicationSettings, LoginClient, NewApplication, Policy
 from handgate_sensor.replay import ReplaySource
@@ -39,7 +39,11 @@ def example_application(url: str, admin: Client, source: ReplaySource, kiosk: st
     pending: dict[str, tuple[NewApplication, str]] = {}  # by state, with the PKCE verifier
 
     def page(request: Request, **context: Any) -> Response:
-        context |= {"service": admin.url, "names": _NAMES, "actors": (*MEMBERS, *STRANGERS)}
+        context |= {
+            "service": admin.url,
+            "names": _NAMES,
+            "actors": (*MEMBERS, *STRANGERS, WATCHER),
+        }
         context["enrolled"] = {person.person for person in admin.people()}
         context["badged"] = {factor.person for factor in login.factors() if factor.kind == "badge"}
         return templates.TemplateResponse(request, "example.html", context)
@@ -107,7 +111,7 @@ def example_application(url: str, admin: Client, source: ReplaySource, kiosk: st
 
 
 def _actor(name: str) -> Actor:
-    for actor in (*MEMBERS, *STRANGERS):
+    for actor in (*MEMBERS, *STRANGERS, WATCHER):
         if actor.name == name:
             return actor
     raise HTTPException(404, "The demo has nobody of that name.")

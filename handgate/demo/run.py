@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 import uvicorn
 from rich.console import Console
 
-from handgate.demo.cast import COLLEAGUES, MEMBERS, STRANGERS, Actor
+from handgate.demo.cast import MEMBERS, STRANGERS, WATCHER, Actor
 from handgate.demo.example import example_application
-from handgate_client import Client, ServiceError
-from handgate_client.captures import ENROLMENT_PLAN, CaptureClient, CaptureRequest, Result
+from handgate_client import Client
+from handgate_client.captures import CaptureClient, CaptureRequest, Result
 from handgate_client.home import Home
 from handgate_client.login import LoginClient
 from handgate_models.decisions import Credential
@@ -24,7 +24,6 @@ from handgate_service.server import Server
 from handgate_service.settings import Settings
 
 KIOSK = "Demo"
-_ENROLMENT_TRIES = 3  # the takes are random, and now and then they disagree
 
 console = Console(highlight=False, soft_wrap=True)
 
@@ -42,7 +41,6 @@ def run(*, stay: bool) -> None:
 
         with Daemon(source := ReplaySource(speed=None), sensor):
             _enrol_members(admin, source)
-            _fit_model(admin)
             _recognise_everyone(admin, source)
         if not stay:
             return
@@ -62,35 +60,24 @@ def _enrol_members(admin: Client, source: ReplaySource) -> None:
     console.print("\n[bold]Enrolling synthetic people at the sensor, by poses and a signature")
     for actor in MEMBERS:
         request = CaptureRequest(purpose="enroll", person=actor.name, consent=True)
-        for _ in range(_ENROLMENT_TRIES):
-            result = _present(admin, source, actor, request)
-            if result.decision == "enrolled":
-                break
-            console.print(f"  {actor.name:<20}{result.advice}", markup=False)
-        else:
-            raise HandgateError(f"{actor.name} could not enrol.")
+        result = _present(admin, source, actor, request)
+        if result.decision != "enrolled":
+            raise HandgateError(f"{actor.name} could not enrol. {result.advice}")
         LoginClient(admin).set_badge(actor.name, actor.badge)
-        console.print(f"  {actor.name:<20}enrolled")
-
-
-def _fit_model(admin: Client) -> None:
-    console.print("\n[bold]Importing more synthetic people, and fitting the model to this site")
-    for actor in COLLEAGUES:
-        with suppress(ServiceError):  # as with `handgate enroll`, a refusal doesn't stop the rest
-            admin.enroll(actor.name, map(actor.perform, ENROLMENT_PLAN["poses"]), consent=True)
-    console.print(f"  {admin.train().summary}", markup=False)
+        console.print(f"  {actor.name:<22}enrolled")
 
 
 def _recognise_everyone(admin: Client, source: ReplaySource) -> None:
     credentials: tuple[Credential, ...] = ("poses", "signature")
     console.print(
-        "\n[bold]They come back with new takes, and so do two strangers. All get two tries"
+        "\n[bold]They come back with new takes, and so do three others. All get two tries"
     )
-    console.print(f"  [dim]{'at the kiosk':<20}{'by poses':<27}by signature")
-    for actor in (*MEMBERS, *STRANGERS):
+    console.print(f"  [dim]{'at the kiosk':<22}{'by poses':<27}by signature")
+    for actor in (*MEMBERS, *STRANGERS, WATCHER):
         verdicts = (_verdict(admin, source, actor, credential) for credential in credentials)
-        name = actor.name if actor in MEMBERS else f"{actor.name} (stranger)"
-        console.print(f"  {name:<20}{''.join(verdicts)}")
+        role = f"watched {actor.imitates.name}" if actor.imitates else "stranger"
+        name = actor.name if actor in MEMBERS else f"{actor.name} ({role})"
+        console.print(f"  {name:<22}{''.join(verdicts)}")
         LoginClient(admin).unlock(kiosk=KIOSK)  # five failures would make the kiosk wait
     console.print("[dim]Synthetic hands show how Handgate works, not how accurate it is.")
 

@@ -1,6 +1,6 @@
 """What a matcher answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, TypeAlias
 
@@ -14,12 +14,17 @@ class Reason(StrEnum):
     WRONG_HAND = "wrong_hand"
     IMPLAUSIBLE_SKELETON = "implausible_skeleton"
     WRONG_UNITS = "wrong_units"
+    FROZEN = "frozen"
+    MIRRORED = "mirrored"
+    OUT_OF_ORDER = "out_of_order"
+    MISSING_JOINTS = "missing_joints"
     WRONG_POSE = "wrong_pose"
     NO_SHARED_POSE = "no_shared_pose"
     ANOTHER_POSE = "another_pose"
     SIGNATURE_TOO_SIMPLE = "signature_too_simple"
     TAKES_DISAGREE = "takes_disagree"
     ALREADY_ENROLLED = "already_enrolled"
+    TRIAL_FAILED = "trial_failed"
 
     @property
     def advice(self) -> str:
@@ -32,6 +37,16 @@ _ADVICE = {
     Reason.WRONG_HAND: "Use your other hand: the one that you enrolled.",
     Reason.IMPLAUSIBLE_SKELETON: "The sensor misread your hand. Take it away and show it again.",
     Reason.WRONG_UNITS: "The hand's size is impossible. Landmarks must be in millimetres.",
+    Reason.FROZEN: "The sensor sent the same frame over and over. Show your hand again.",
+    Reason.MIRRORED: (
+        "The hand is mirrored, or named as the wrong hand. Landmarks must be in LeapC's "
+        "right-handed axes: from Unity, negate z."
+    ),
+    Reason.OUT_OF_ORDER: "The timestamps or frame ids don't fit the order of the frames.",
+    Reason.MISSING_JOINTS: (
+        "This signature has fewer joints than the enrolled ones. Send `joints`, or `wrist`, as at "
+        "enrolment."
+    ),
     Reason.WRONG_POSE: "That is not the pose that was asked for. Copy the picture and hold still.",
     Reason.NO_SHARED_POSE: "Show one of the poses, or the signature, that you enrolled.",
     Reason.ANOTHER_POSE: "Nearly there. Show one more pose.",
@@ -43,6 +58,7 @@ _ADVICE = {
         "These takes don't look like one person's. Enrol again, the same way each time."
     ),
     Reason.ALREADY_ENROLLED: "This hand seems to be enrolled under another name. Ask an admin.",
+    Reason.TRIAL_FAILED: "That wouldn't have logged you in yet. Once more, just as before.",
 }
 
 
@@ -65,6 +81,8 @@ class Review:
     refusal: Reason | None = None
     take_index: int | None = None  # the take at fault, if it is one take
     same_as: str | None = None  # with Reason.ALREADY_ENROLLED
+    # Whether each credential passed a trial login. None where there is only one take to try with.
+    trials: dict[Credential, bool | None] = field(default_factory=dict)
     advice: tuple[str, ...] = ()  # for an accepted enrolment, such as that more takes would help
 
 
@@ -76,6 +94,9 @@ class ExpectedRates:
     people: int  # enrolled with this credential
     threshold: float
     fpir: float
+    # The share of watchers accepted, if they copy the drawing and its pace perfectly. None for
+    # poses, which everyone shows alike: no forgery of them has been measured.
+    watcher_rate: float | None
     fnir: float | None  # None where nothing has measured it
     verified: bool  # calibrated on this site's own people and devices
     calibration_people: int

@@ -13,6 +13,7 @@ Device: TypeAlias = Literal["Horizontal", "Vertical"]
 
 DEVICES: tuple[Device, ...] = ("Horizontal", "Vertical")
 SIGNATURE = "Signature"
+UNTIMED_RATE_HZ = 60  # assumed of frames that have no timestamps
 
 _PER_FRAME = ("joints", "palm_normal", "palm_direction", "wrist", "timestamps_us", "frame_ids")
 
@@ -40,6 +41,10 @@ class Clip:
     def __getitem__(self, frames: slice | Ints | NDArray[np.bool_]) -> Self:
         arrays = {name: getattr(self, name) for name in _PER_FRAME}
         return replace(self, **{name: a[frames] for name, a in arrays.items() if a is not None})
+
+    @property
+    def clock(self) -> Ints | None:
+        return self.frame_ids if self.timestamps_us is None else self.timestamps_us
 
     @property
     def is_signature(self) -> bool:

@@ -22,7 +22,7 @@ from handgate_sensor.rig import Mode, Rig, first_fault
 
 DEFAULT_KIOSK = "kiosk"
 _CLOSE_MM = 180
-_PLACES = {"Horizontal": "lies flat and looks up", "Vertical": "stands and faces the person"}
+_PLACES = {"Horizontal": "lies flat and looks up", "Vertical": "stands upright"}
 
 
 def live_source() -> LeapSource:

@@ -10,14 +10,13 @@ from typing import TypeAlias
 import numpy as np
 
 from handgate_client.captures import DeviceHealth, Health
-from handgate_models.takes import DEVICES, Clip, Device, Take
+from handgate_models.takes import DEVICES, UNTIMED_RATE_HZ, Clip, Device, Take
 from handgate_sensor.frames import NO_ROWS, SECOND_US, TICK_S, Cue, Frames, Rows, rows_from_clip
 from handgate_sensor.recordings import RecordedTake
 from handgate_sensor.source import Source
 
 Performer: TypeAlias = Callable[[tuple[str, ...]], Take | None]
 
-UNTIMED_RATE_HZ = 60
 _TICK_US = round(TICK_S * SECOND_US)
 _LONGEST_GAP = 120  # frames
 _PAUSE_TICKS = 15  # with no hand in view, before and after each take

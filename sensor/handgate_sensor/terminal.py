@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from handgate_client.captures import ENROLMENT_PLAN
+from handgate_models.catalogue import POSES
 from handgate_models.decisions import Credential
 from handgate_models.errors import HandgateError
 from handgate_models.matching import Matcher, load_starter
@@ -17,18 +18,6 @@ from handgate_sensor.installing import live_source
 from handgate_sensor.source import Source
 
 PATIENCE_S = 120  # for one take
-_POSE_WORDS = {
-    "OpenPalm": "spread all five fingers",
-    "ClosedFist": "make a fist",
-    "L": "index finger and thumb out, at a right angle",
-    "OK": "thumb and index finger in a ring, the others out",
-    "One": "index finger out",
-    "Two": "index and middle fingers out",
-    "Three": "index, middle and ring fingers out",
-    "Four": "four fingers out, thumb tucked in",
-    "C": "curve the fingers and thumb into a C",
-    SIGNATURE: "write your secret word in the air",
-}
 
 
 def live_take(signature: bool = False) -> Take:
@@ -64,6 +53,12 @@ def guide(source: Source, plan: Sequence[tuple[str, ...]]) -> Iterator[Take]:
         yield take
 
 
+def _words_for(prompt: str) -> str | None:
+    if prompt == SIGNATURE:
+        return "write your secret word in the air"
+    return f"{POSES[prompt].title}. {POSES[prompt].instruction}" if prompt in POSES else None
+
+
 def _take(
     source: Source, prompts: tuple[str, ...], title: str, after_removal: bool, console: Console
 ) -> Take:
@@ -77,7 +72,7 @@ def _take(
         while (take := cutter.feed(source.read())) is None:
             live = cutter.live()
             if live.prompt and live.prompt != announced:
-                announced, words = live.prompt, _POSE_WORDS.get(live.prompt)
+                announced, words = live.prompt, _words_for(live.prompt)
                 console.print(f"{title}: {live.prompt}" + (f" ({words})" if words else ""))
             progress.update(bar, completed=live.progress, description=live.advice)
             if time.monotonic() > deadline:

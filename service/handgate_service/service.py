@@ -38,7 +38,7 @@ class Service:
         self.keys = Keyring(audit)
         self.versions = Versions(settings, database, vault, audit)
         self.gallery = Gallery(vault, self.versions.matcher)
-        self.enrolment = Enrolment(database, vault, mirror, self.gallery, audit)
+        self.enrolment = Enrolment(database, vault, mirror, self.gallery, audit, settings.fmr)
         self.eraser = Eraser(database, mirror, audit)
         self.recognizer = Recognizer(settings, self.gallery, self.versions, audit, self.metrics)
         self.refitter = Refitter(

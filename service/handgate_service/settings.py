@@ -1,12 +1,13 @@
 """Every setting, each read from the environment as HANDGATE_<NAME>."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from handgate_client.home import default_home
+from handgate_models.engines import EngineName
 from handgate_models.errors import HandgateError
 
 
@@ -20,7 +21,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = Field(None, min_length=32)
     public_url: str | None = Field(None, pattern=r"^https?://[^/?#\s]+$")
 
-    matcher: Literal["pairs", "paper"] = "pairs"
+    matcher: EngineName = "pairs"
     starter: Path | None = None
     fpir: float = Field(0.01, gt=0, le=0.1)
     fmr: float = Field(0.001, gt=0, le=0.1)

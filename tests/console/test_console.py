@@ -276,12 +276,14 @@ def test_keys_are_made_revoked_and_rotated(console, lobby):
 
 
 def test_the_model_is_refitted_plotted_and_rolled_back(console, admin):
-    for index in range(70, 73):
+    for index in range(70, 77):
         enrol(admin, f"Extra {index}", index)
     go(console, "Model")
-    expect(console.get_by_role("img", name="enrolled people refused")).to_have_count(2)
+    expect(console.get_by_text("FNIR is unknown")).to_have_count(2)
+    expect(console.get_by_text("of watchers who copy it")).to_be_visible()
     press(console, "Refit now")
     expect(row(console, "Version 1")).to_contain_text("in use")
+    expect(console.get_by_role("img", name="Signature: enrolled people refused")).to_be_visible()
     press(console, "Roll back: Starter", "Use it")
     expect(console.get_by_role("button", name="Use: Version 1")).to_be_visible()
     assert admin.rates().version == 0

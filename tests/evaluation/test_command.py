@@ -44,7 +44,8 @@ def test_later_take_reports_what_a_kiosk_needs(evaluate, visits, tmp_path):
     assert matcher["rank1"] == matcher["cmc"][0] > 0.8
     conditions = matcher["conditions"]
     assert set(conditions) == {
-        *("moved", "exchange", "verify", "gallery_of_1", "gallery_of_5"),
+        *("moved", "resized", "sideways", "exchange", "verify", "resized_verify"),
+        *(f"{route}gallery_of_{size}" for route in ("", "verify_") for size in (1, 3, 5)),
         *("horizontal_alone", "vertical_alone"),
     }
     assert 1 <= conditions["exchange"]["poses_shown"] <= 3

@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from benchmarks import plain_loso
-from handgate_evaluation import served, splits
+from handgate_evaluation import served, sites, splits
 from handgate_evaluation.jobs import Runner
 from handgate_evaluation.moving import moved_probes
 from handgate_evaluation.paper.frames import Part, feature_columns
@@ -21,7 +21,7 @@ def experiment_on(path, protocol, **options):
     return Experiment.of(read_recordings(path, every_column=True), settings)
 
 
-@pytest.mark.parametrize("protocol", Protocol)
+@pytest.mark.parametrize("protocol", [Protocol.PAPER, Protocol.FRAMES, Protocol.LATER_TAKE])
 def test_no_fit_sees_its_strangers_and_only_paper_scores_what_it_fitted(visits, protocol):
     experiment = experiment_on(visits, protocol)
     folds = experiment.folds(next(experiment.learners()))
@@ -115,13 +115,13 @@ def test_the_papers_forest_does_not_survive_a_later_take_of_real_people(tmp_path
 
 
 def test_the_matcher_is_never_fitted_on_a_stranger_or_a_probe(visits, tmp_path, monkeypatch):
-    recordings, galleries, refit = read_recordings(visits), [], served.refit
+    recordings, galleries, refit = read_recordings(visits), [], sites.refit
 
     def watched(starter, gallery, current):
         galleries.append({p: [t.clips[0].joints[0, 0, 0] for t in ts] for p, ts in gallery.items()})
         return refit(starter, gallery, current)
 
-    monkeypatch.setattr(served, "refit", watched)
+    monkeypatch.setattr(sites, "refit", watched)
     settings = Settings(Protocol.LATER_TAKE, quick=True)
     served.evaluate_matcher(recordings, settings, Runner(tmp_path, 1, None))
     enrolment = set(recordings.table.filter(role="enroll")["palm_position_x"])

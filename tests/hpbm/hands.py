@@ -1,9 +1,9 @@
 """Hands to test with."""
 
 import numpy as np
-from handgate_models.synthetic.poses import AVERAGE_ANATOMY, WRIST, canonical_joints
 from scipy.spatial.transform import Rotation
 
+from handgate_models.average_hand import AVERAGE_ANATOMY, WRIST, canonical_joints
 from handgate_models.hpbm import Target, generate_hands, random_views
 
 PALM_ROOTED = Target(AVERAGE_ANATOMY, "right")

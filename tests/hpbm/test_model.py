@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from handgate_models.synthetic.poses import AVERAGE_ANATOMY, canonical_joints
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from handgate_models.average_hand import AVERAGE_ANATOMY, canonical_joints
 from handgate_models.hpbm import BadHand, align, checked_joints, decode, encode
 from handgate_models.hpbm.slsqp import decode_slsqp
 from handgate_sensor.recordings import read_recordings

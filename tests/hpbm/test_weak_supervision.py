@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from handgate_models.synthetic.poses import AVERAGE_ANATOMY
 
-from handgate_models.catalogue import POSES
+from handgate_models.average_hand import AVERAGE_ANATOMY, posture_of
 from handgate_models.hpbm import (
     PRIOR_LIMITS,
     Limits,
@@ -39,7 +38,7 @@ def test_views_are_rigid_projections_from_every_side():
 
 
 def score_of(*changes):
-    posture = POSES["Stop"].posture.copy()
+    posture = posture_of("Stop")
     for place, degrees in changes:
         posture[place] = np.radians(degrees)
     return plausibility(decode(AVERAGE_ANATOMY, posture), "right").item()

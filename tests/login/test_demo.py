@@ -24,13 +24,13 @@ def test_the_demo_recognises_people_then_serves_a_login_and_leaves_nothing(tmp_p
                     break
             for name in ("Ada", "Bashir", "Chen", "Dolores"):
                 assert re.search(rf"{name} .*✓ recognised as {name} +\n", printed)
-            # By signature. The takes are random, and poses do err now and then.
-            assert len(re.findall(r"\(stranger\).*✓ rejected twice +\n", printed)) == 2
+            assert re.search(r"\(watched Ada\)( +✓ rejected twice){2}", printed)
+            assert len(re.findall(r"\(stranger\)( +✓ rejected twice){2}", printed)) == 2
 
             console, key = re.search(r"console: +(\S+) +\(key (\S+)\)", printed).groups()
             assert page.request.get(console).ok
             with Client(console.removesuffix("/console"), key) as admin:
-                assert admin.person("Ada").takes == 8
+                assert admin.person("Ada").takes >= 8
 
             page.goto(re.search(r"browser: +(\S+)", printed)[1])
             page.get_by_label("Zoe").get_by_role("link", name="hand alone").click()

@@ -1,12 +1,12 @@
 """The kiosk page in headless Chromium, against the real service and a replaying daemon."""
 
 import re
-from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from handgate_client.captures import CaptureClient
+from handgate_models.synthetic import SyntheticPerson
 from tests.login.lobby import ADA, STRANGER, authorization_query, hand, open_lobby, parameters
 from tests.running import eventually
 
@@ -95,7 +95,7 @@ def test_a_stranger_is_refused_and_then_made_to_wait(lobby, page, shop):
 
 def test_the_keyboard_alone_gets_through_a_retry_on_a_phone(lobby, page, shop):
     def other_hand(prompts):
-        return replace(hand(ADA)(prompts), hand="left")
+        return SyntheticPerson(0, ADA).signature(visit=0, hand="left")
 
     page.set_viewport_size({"width": 360, "height": 740})
     open_login(page, lobby, shop)
@@ -190,7 +190,7 @@ def test_no_sensor_one_sensor_and_no_service(tmp_path, page):
             poll_until("Your hand is your key")
             expect(page.get_by_text("One sensor")).to_be_visible()
             press(page, "Sign in the air")
-            expect(page.get_by_text("Front sensor is off")).to_be_visible()
+            expect(page.get_by_text("Second sensor is off")).to_be_visible()
             source.present(hand(ADA))
             expect(heading(page)).to_have_text("Welcome, Ada")
         lobby.site.stop()

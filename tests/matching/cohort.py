@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from handgate_models.catalogue import KIOSK_POSES
-from handgate_models.matching import Matcher, Template, load_starter, refit
+from handgate_models.matching import Matcher, load_starter, refit, template_of
 from handgate_models.synthetic import SyntheticPerson
 from handgate_models.takes import Take
 
@@ -50,5 +50,5 @@ def site_model():
 
 def matcher_of(people=ENROLLED, model=None, **options):
     matcher = Matcher(model or site_model(), **options)
-    matcher.add_all({name: Template.from_takes(takes) for name, takes in gallery(people).items()})
+    matcher.add_all({name: template_of(takes) for name, takes in gallery(people).items()})
     return matcher

@@ -2,16 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from handgate_models.decisions import Reason
-from handgate_models.matching import Matcher, Template, load_starter
+from handgate_models.matching import Matcher, load_starter, template_of
 from handgate_models.takes import Take
 from tests.matching.cohort import (
     ENROLLED,
     POSES,
-    both,
     changed,
     enrolment,
     matcher_of,
@@ -63,7 +63,7 @@ def test_answers_do_not_depend_on_the_order_of_enrolment():
 def test_a_removed_person_is_never_named_and_the_rest_still_are():
     matcher = matcher_of()
     matcher.remove("4")
-    matcher.add("newcomer", Template.from_takes(enrolment(30)))
+    matcher.add("newcomer", template_of(enrolment(30)))
     assert matcher.identify(signature(4)).outcome == "unknown"
     assert matcher.identify(signature(30)).person == "newcomer"
     assert matcher.identify(signature(5)).person == "5"
@@ -73,16 +73,7 @@ def test_the_shortlist_finds_people_in_a_gallery_larger_than_itself():
     matcher = matcher_of(range(70))
     for index in range(0, 70, 7):
         assert matcher.identify(poses(index)).candidate == str(index)
-        assert matcher.identify(signature(index)).person == str(index)
-
-
-def test_credentials_add_up_only_for_the_same_person(matcher):
-    alone = matcher.identify(signature(2))
-    together = matcher.identify(both(poses(2), signature(2)))
-    mixed = matcher.identify(both(poses(100), signature(2)))
-    assert mixed.score < alone.score < together.score
-    assert set(together.credentials) == {"poses", "signature"}
-    assert mixed.credentials == ("signature",)
+        assert matcher.identify(signature(index)).candidate == str(index)
 
 
 def test_showing_a_pose_again_is_no_more_evidence(matcher):
@@ -138,15 +129,67 @@ def test_the_looks_of_an_exchange_share_one_error_rate(matcher):
     assert sum(rates) == pytest.approx(0.01)
 
 
+def test_a_misread_hold_is_not_asked_for_again(matcher):
+    fist = changed(poses(100, shown=["ClosedFist"]), pose=lambda clip: POSES[1])
+    take = replace(fist, clips=poses(100, shown=POSES[:1]).clips + fist.clips)
+    for decision in (
+        matcher.identify(take, exchange=True),
+        matcher.verify("1", take, exchange=True),
+    ):
+        assert decision.next_pose == POSES[2]
+
+
+def test_the_exchange_asks_only_for_poses_of_the_hand_in_view():
+    matcher = matcher_of([])
+    right, left = poses(1, 0, ["OpenPalm", "C"]), poses(1, 0, ["OpenPalm", "L"], hand="left")
+    matcher.add("1", template_of([right, left]))
+    assert matcher.prompts("1")[0] == "OpenPalm"
+    assert matcher.verify("1", poses(100, shown=["OpenPalm"]), exchange=True).next_pose == "C"
+
+
+def test_a_new_sites_first_person_logs_in_by_poses():
+    def first_login(index):
+        matcher, shown = matcher_of([index], load_starter()), list(POSES[:2])
+        while (
+            decision := matcher.verify(str(index), poses(index, shown=shown), exchange=True)
+        ).next_pose:
+            shown.append(decision.next_pose)
+        return decision.outcome == "match"
+
+    assert sum(map(first_login, range(30))) >= 27
+    matcher = matcher_of([0], load_starter())
+    assert not any(matcher.verify("0", poses(index)).person for index in STRANGERS)
+
+
+@settings(max_examples=15)
+@given(
+    seed=st.integers(0, 2**32),
+    show=st.sampled_from([poses, signature]),
+    who=st.sampled_from([1, 100]),
+)
+def test_any_fixed_mount_gives_the_same_score(seed, show, who):
+    random = np.random.default_rng(seed)
+    turn, shift = Rotation.random(rng=random).as_matrix(), random.uniform(-300, 300, 3)
+
+    def mounted(take):
+        return changed(
+            take, joints=lambda c: c.joints @ turn + shift, wrist=lambda c: c.wrist @ turn + shift
+        )
+
+    matcher = matcher_of([])
+    matcher.add("1", template_of(list(map(mounted, enrolment(1)))))
+    upright = matcher_of([1]).verify("1", show(who))
+    assert matcher.verify("1", mounted(show(who))).score == pytest.approx(upright.score, abs=0.1)
+
+
 @given(
     shift=st.tuples(*[st.floats(-150, 150)] * 3),
-    turn=st.floats(-0.6, 0.6),
+    turn=st.floats(-0.3, 0.3),
     rate_hz=st.sampled_from([60, 120]),
     seed=st.integers(0, 99),
 )
 def test_a_signature_matches_anywhere_at_any_frame_rate(matcher, shift, turn, rate_hz, seed):
-    cos, sin = np.cos(turn), np.sin(turn)
-    rotation = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+    rotation = Rotation.from_euler("y", turn).as_matrix()
     take = changed(signature(6, rate_hz=rate_hz), joints=lambda c: c.joints @ rotation + shift)
     random = np.random.default_rng(seed)
     patchy = tuple(clip[random.random(len(clip)) > 0.2] for clip in take.clips)

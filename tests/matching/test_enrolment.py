@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from handgate_models.decisions import Reason
-from handgate_models.matching import Template
-from tests.matching.cohort import POSES, changed, enrolment, matcher_of, poses, signature
+from handgate_models.matching import Matcher, Template, load_starter, template_of
+from tests.matching.cohort import POSES, changed, enrolment, matcher_of, person, poses, signature
 
 
 @pytest.fixture(scope="module")
@@ -14,6 +14,7 @@ def matcher():
 def test_a_full_enrolment_passes_without_advice(matcher):
     review = matcher.review(enrolment(40))
     assert (review.refusal, review.advice) == (None, ())
+    assert review.trials == {"poses": True, "signature": True}
 
 
 def test_a_thin_enrolment_is_told_what_would_help(matcher):
@@ -28,10 +29,44 @@ def test_a_take_by_someone_else_is_pointed_out(matcher):
     assert (review.refusal, review.take_index) == (Reason.TAKES_DISAGREE, 1)
 
 
-def test_added_takes_must_be_the_enrolled_persons(matcher):
-    assert matcher.review([signature(1, 30)], "1").refusal is None
-    theirs = [signature(40, visit) for visit in range(3)]
-    assert matcher.review(theirs, "1").refusal == Reason.TAKES_DISAGREE
+@pytest.mark.parametrize("order", ["ABC", "AAB", "ABAB", "AABB"])
+def test_several_peoples_poses_do_not_enrol_as_one(order):
+    matcher = Matcher(load_starter())
+    for first in range(100, 130, 3):
+        takes = [poses(first + "ABC".index(who), visit) for visit, who in enumerate(order)]
+        assert matcher.review(takes).refusal == Reason.TAKES_DISAGREE
+
+
+@pytest.mark.parametrize("show", [poses, signature])
+def test_added_takes_must_be_the_enrolled_persons(matcher, show):
+    assert matcher.review([show(1, 30)], "1").refusal is None
+    theirs = [show(40, visit) for visit in range(3)]
+    for takes, at_fault in ((theirs, 0), ([show(1, 30), *theirs], 1)):
+        review = matcher.review(takes, "1")
+        assert (review.refusal, review.take_index) == (Reason.TAKES_DISAGREE, at_fault)
+
+
+def test_a_forgery_is_not_added(matcher):
+    forgery = signature(100, imitating=person(2))
+    assert matcher.review([forgery], "2").refusal == Reason.TAKES_DISAGREE
+
+
+def test_a_new_pose_is_added_only_beside_enrolled_ones(matcher):
+    assert matcher.review([poses(1, shown=["C"])], "1").refusal == Reason.NO_SHARED_POSE
+    assert matcher.review([poses(1, shown=[*POSES, "C"])], "1").refusal is None
+
+
+def test_the_other_hand_is_added_with_a_word_that_nothing_could_check_it(matcher):
+    review = matcher.review([poses(1, visit, hand="left") for visit in range(3)], "1")
+    assert review.refusal is None
+    assert "nothing enrolled to be compared with" in review.advice[-1]
+
+
+def test_the_trial_login_is_held_to_the_logins_own_threshold(matcher):
+    assert matcher.review([poses(40)]).trials == {"poses": None}
+    review = matcher.review(enrolment(40)[:3], login_fmr=1e-16)
+    assert (review.refusal, review.trials) == (None, {"poses": False})
+    assert "trial login" in review.advice[0]
 
 
 @pytest.mark.parametrize("show", [poses, signature])
@@ -50,7 +85,7 @@ def test_the_same_hand_is_refused_under_a_second_name(matcher, show):
         lambda t: (150 * t, 150 * np.abs(t - 0.3)),
         lambda t: (0 * t, 0 * t),
     ],
-    ids=["line", "circle", "four ovals", "wave", "tick", "still"],
+    ids=["line", "circle", "four ovals", "wave", "tick", "twitch"],
 )
 def test_a_simple_sign_is_refused(matcher, draw):
     def drawn(clip):
@@ -69,6 +104,6 @@ def test_a_fist_is_not_enrolled_as_an_open_palm(matcher):
 
 def test_a_stored_template_gives_the_same_scores(matcher):
     restored = matcher_of()
-    restored.add("1", Template.from_bytes(Template.from_takes(enrolment(1)).to_bytes()))
+    restored.add("1", Template.from_bytes(template_of(enrolment(1)).to_bytes()))
     for take in (poses(1), signature(1)):
         assert restored.identify(take) == matcher.identify(take)

@@ -1,19 +1,34 @@
+import zipfile
+
 import numpy as np
 import pytest
+from sklearn.ensemble import ExtraTreesClassifier
 
 from handgate_models.errors import HandgateError
-from handgate_models.matching import Matcher, Model, build_starter, calibration, load_starter, refit
-from handgate_models.matching.forest import Forest, export, fit_forest
+from handgate_models.matching import Matcher, Model, build_starter, load_starter, refit
+from handgate_models.matching.calibration import Tail
+from handgate_models.matching.forest import Forest
 from tests.matching.cohort import enrolment, gallery, matcher_of, poses, site_model
 
 
-def test_onnx_agrees_with_scikit_learn():
-    random = np.random.default_rng(0)
+def test_onnx_agrees_with_scikit_learn(monkeypatch):
+    random, fitted, fit = np.random.default_rng(0), [], ExtraTreesClassifier.fit
+    monkeypatch.setattr(
+        ExtraTreesClassifier, "fit", lambda *given: fitted.append(fit(*given)) or fitted[0]
+    )
     features, unseen = random.normal(size=(2, 2000, 17)).astype(np.float32)
-    same = features[:, :3].sum(axis=1) + random.normal(size=2000) > 0
-    forests = [fit_forest(features, same, trees=20, seed=seed) for seed in range(3)]
-    expected = np.mean([forest.predict_proba(unseen)[:, 1] for forest in forests], axis=0)
-    assert np.abs(Forest(export(forests)).probabilities(unseen) - expected).max() < 1e-5
+    forest = Forest.fit(features, features[:, :3].sum(axis=1) + random.normal(size=2000) > 0)
+    mated = fitted[0].predict_proba(unseen)[:, 1]
+    assert forest.log_odds(unseen) == pytest.approx(
+        np.log((mated + 0.02) / (1.02 - mated)), abs=1e-3
+    )
+
+
+def test_an_earlier_releases_starter_opens_and_the_shipped_one_stands_in(tmp_path, caplog):
+    with zipfile.ZipFile(path := tmp_path / "starter.zip", "w") as archive:
+        archive.writestr("model.json", '{"feature_version": 1, "parts": [{"name": "theirs"}]}')
+    assert load_starter(path).card == load_starter().card
+    assert "Build it again" in caplog.text
 
 
 def test_a_stored_model_gives_the_same_answers():
@@ -71,15 +86,24 @@ def test_rates_are_verified_only_on_the_sites_own_people_and_devices():
     assert verified(matcher) == [False, False]
 
 
+def test_no_fnir_is_stated_that_this_site_has_not_measured():
+    for model in (load_starter(), refit(load_starter(), gallery(range(3))).model):
+        assert [rates.fnir for rates in matcher_of(model=model).expected_rates()] == [None, None]
+
+
 def test_expected_misses_grow_as_the_target_rate_falls():
-    usual, strict = (matcher_of().expected_rates(fpir=rate)[0] for rate in (0.01, 1e-5))
+    usual, strict = (matcher_of().expected_rates(fpir=rate)[0] for rate in (0.1, 1e-5))
     assert usual.fnir < strict.fnir
     assert usual.curve[0] == pytest.approx((1e-5, strict.fnir))
 
 
 def test_a_refit_that_turns_more_people_away_for_nothing_is_worse(monkeypatch):
     assert refit(load_starter(), gallery(), site_model()).better
-    monkeypatch.setattr(calibration, "SAFETY_SHARE", 2.0)
+    fit = Tail.fit
+    monkeypatch.setattr(
+        Tail, "fit", lambda *given: (t := fit(*given)) and t.model_copy(update={"mean": t.mean + 3})
+    )
     result = refit(load_starter(), gallery(), site_model())
     assert not result.better
     assert "turns fewer away" in result.summary
+    assert not refit(load_starter(), gallery()).better

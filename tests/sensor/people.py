@@ -1,19 +1,17 @@
 """Synthetic people who answer a kiosk's prompts."""
 
-import itertools
-
 from handgate_client.captures import ENROLMENT_PLAN
 from handgate_models.synthetic import SyntheticPerson
 from handgate_models.takes import SIGNATURE
+from tests.visits import next_visit
 
 PEOPLE = {name: SyntheticPerson(5, i) for i, name in enumerate(("Ann", "Bob", "Cy", "Di"), 3)}
 STRANGER = SyntheticPerson(5, 99)
-_visits = itertools.count()
 
 
 def perform(person, prompts, visit=None):
     """A take that nobody has shown before, unless `visit` is given."""
-    visit = 100 + next(_visits) if visit is None else visit
+    visit = next_visit() if visit is None else visit
     if tuple(prompts) == (SIGNATURE,):
         return person.signature(visit=visit)
     return person.take(prompts, visit=visit)

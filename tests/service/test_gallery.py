@@ -6,7 +6,7 @@ import pytest
 
 from handgate_client import ServiceError
 from handgate_models.decisions import Reason
-from handgate_models.matching import Matcher, Template, load_starter
+from handgate_models.matching import Matcher, load_starter, template_of
 from handgate_service.gallery.tables import PersonRow, TakeRow, TemplateRow
 from tests.service.helpers import (
     count,
@@ -31,7 +31,7 @@ def test_an_empty_gallery_knows_nobody_and_an_enrolment_counts_at_once(site):
 
 def test_scores_equal_the_offline_matchers_also_after_a_restart(three):
     matcher = Matcher(load_starter())
-    matcher.add_all({f"person {i}": Template.from_takes(takes_of(i)) for i in (1, 2, 3)})
+    matcher.add_all({f"person {i}": template_of(takes_of(i)) for i in (1, 2, 3)})
     three.restart()
     for index in (1, 3, 9):
         take = person(index).take(visit=8)

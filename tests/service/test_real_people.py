@@ -4,7 +4,7 @@ from collections import defaultdict
 import polars as pl
 import pytest
 
-from handgate_models.matching import Matcher, Template, load_starter, refit
+from handgate_models.matching import Matcher, load_starter, refit, template_of
 from handgate_sensor.recordings import read_recordings
 from tests.needs import shared_file
 from tests.running import running_service
@@ -34,7 +34,7 @@ def test_the_trained_service_scores_real_takes_as_the_offline_matcher_does(
             gallery[each.subject].append(each.take)
     assert len(gallery) >= 10
     matcher = Matcher(refit(load_starter(), gallery).model)
-    matcher.add_all({person: Template.from_takes(takes) for person, takes in gallery.items()})
+    matcher.add_all({person: template_of(takes) for person, takes in gallery.items()})
     probes = [each for each in recorded if each.role == "probe"]
     for answer, probe in zip(served, probes, strict=True):
         offline = matcher.identify(probe.take)

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from handgate_client.schemas import RefitJob
 from handgate_models.errors import HandgateError
-from handgate_models.matching import load_starter
+from handgate_models.matching import load_starter, matcher
 from handgate_models.paper import PaperForest
 from handgate_models.takes import Take
 from handgate_service.storage import leases
@@ -85,8 +85,8 @@ def test_too_few_people_leave_the_starter_in_use(site, fit_here):
 
 def test_a_worse_refit_is_kept_but_not_activated(six, fit_here, monkeypatch):
     six.admin.train()
-    real = worker.refit
-    monkeypatch.setattr(worker, "refit", lambda *given: replace(real(*given), better=False))
+    real = matcher.refit
+    monkeypatch.setattr(matcher, "refit", lambda *given: replace(real(*given), better=False))
     job = six.admin.train()
     assert (job.version, job.activated, in_use(six).version) == (2, False, 1)
 

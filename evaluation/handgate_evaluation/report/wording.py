@@ -15,9 +15,15 @@ PROMISES = {
     Protocol.LATER_TAKE: (
         "People enrol on some takes and probe with later ones; nothing is fitted on a stranger. "
         "That predicts a kiosk for visits as far apart as these, on these devices, but not for "
-        "later days or for someone who imitates an enrolled person."
+        "later days. The forgeries are simulated, and a real watcher may do better."
+    ),
+    Protocol.IMITATION: (
+        "Everyone makes the same signs, and tries each other person's name at /verify. So a "
+        "stranger here knows the sign, but has not studied how its owner makes it. The site is "
+        "fitted on 20 synthetic signers, and on nobody who is scored."
     ),
 }
+MAIN_ROWS = {Protocol.IMITATION: "The same sign"}
 MODELS = {
     ModelName.EXTRA_TREES: "Extra Trees",
     ModelName.EMBEDDING: "Embedding MLP + centroids",
@@ -58,6 +64,14 @@ CONDITIONS = {
     "poses": ("Poses alone", "Those of the first row's probes that have no signature."),
     "signatures": ("With a signature", "Those of the first row's probes that have one."),
     "moved": ("Moved", "Each probe shifted by up to 50 mm an axis and turned by up to 20°."),
+    "resized": (
+        "Resized",
+        "Each probe's hand scaled about the palm, by 5% as a standard deviation.",
+    ),
+    "sideways": (
+        "Sideways",
+        "Every take, enrolment included, as a device at the side would see it.",
+    ),
     "each_frame": ("Each frame", "Every frame scored alone, as in the paper."),
     "exchange": (
         "Pose by pose",
@@ -69,10 +83,29 @@ CONDITIONS = {
         "/verify at its own threshold. FPIR here is the false-match rate of strangers who claim "
         "enrolled names, and FNIR the false-non-match rate.",
     ),
+    "resized_verify": ("Claimed name, resized", "The owners' resized probes at /verify."),
+    "mimic": (
+        "Mimic, claimed name",
+        "A simulated forgery: the owner's exact path and timing, with another person's hand. FPIR "
+        "is the share accepted at /verify.",
+    ),
+    "traced": (
+        "Traced, claimed name",
+        "A simulated forgery: a wobbly tracing of the outline, with another person's hand and "
+        "depth, at their pace or an even one, whichever gets in more often.",
+    ),
+    "mimic_identify": ("Mimic, no name", "The same mimics at /identify."),
+    "traced_identify": ("Traced, no name", "The same tracings at /identify."),
     "horizontal_alone": ("Horizontal alone", "Probes without the vertical device's view."),
     "vertical_alone": ("Vertical alone", "Probes without the horizontal device's view."),
-    "gallery_of_1": ("Gallery of 1", "Fresh sites with one person. The same strangers try each."),
-    "gallery_of_5": ("Gallery of 5", "Fresh sites with five people. The same strangers try each."),
+    **{
+        f"{route}gallery_of_{size}": (f"{title} of {size}", meaning.format(size))
+        for route, title, meaning in (
+            ("", "Gallery", "Fresh sites of {}. The same strangers try each."),
+            ("verify_", "Claimed name, site", "/verify at those sites of {}."),
+        )
+        for size in (1, 3, 5)
+    },
 }
 PAPER_METRICS = {
     "closed_set_accuracy": "Closed-set accuracy",
@@ -101,7 +134,10 @@ def terminal_summary(metrics: Figures) -> str:
         others = {title: run[name] for name, (title, _) in CONDITIONS.items() if name in run}
         heads = "".join(f"{name:>{max(len(name) + 2, 9)}}" for name, _ in FIGURES.values())
         lines += ["", f"{MODELS[model]:<26}{heads}"]
-        for title, figures in {"Everyone enrolled": main, **others}.items():
+        for title, figures in {
+            MAIN_ROWS.get(metrics["protocol"], "Everyone enrolled"): main,
+            **others,
+        }.items():
             cells = (
                 f"{percent(figures.get(k)):>{max(len(n) + 2, 9)}}" for k, (n, _) in FIGURES.items()
             )

@@ -1,99 +1,182 @@
-"""How often a stranger scores this well, for a gallery of this size and this much evidence."""
+"""From a raw score to how rarely a stranger does as well. docs/matcher.md has the formulas."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from handgate_models.matching.parameters import (
-    ENOUGH_FOR_A_TAIL,
-    FEW_PEOPLE_CAUTION,
-    LEAST_TENFOLD,
-    SAFETY_SHARE,
-    TAIL_SHARE,
-)
-from handgate_models.skeleton import Floats
-from handgate_models.takes import Device
+from handgate_models.matching import parameters
+from handgate_models.skeleton import Floats, Ints
 
-_TAIL_START = -math.log10(TAIL_SHARE)
+_NORMAL = NormalDist()
+_BOUND_AT = _NORMAL.inv_cdf(0.999)
+_RAREST_TRIALS = 3  # the highest scores that the fit reads
+_FEWEST_TRIALS = 12
+
+
+class Condition(NamedTuple):
+    """What a score rests on. The less it is, the further a stranger's luck reaches."""
+
+    devices: int
+    extent: int  # how many poses, or which joints
+    cohort: float = 0
+
+
+class Scores(NamedTuple):
+    """Non-mated raw scores, with whose probe and whose reference gave each."""
+
+    raw: Floats
+    owners: Ints
+    references: Ints
 
 
 class Tail(BaseModel):
-    """Strangers' best scores pass `start` TAIL_SHARE of the time, and thin out exponentially."""
+    """The highest non-mated scores lie as those of this normal distribution would."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    devices: tuple[Device, ...]
-    poses: int
-    people: int
-    start: float
-    tenfold: float  # the rise in score that makes a stranger ten times rarer
-    genuine: tuple[float, ...]  # enrolled people's scores at even quantiles, misnamed ones lowest
+    condition: Condition
+    mean: float
+    spread: float
+    pairs: int  # of people, behind it
 
+    @classmethod
+    def fit(cls, condition: Condition, scores: Scores) -> Self | None:
+        """A line through the top quantiles on a probit scale, raised to an upper bound."""
+        if len(scores.raw) < _FEWEST_TRIALS:
+            return None
+        rarest = min(_RAREST_TRIALS / len(scores.raw), parameters.TAIL_SHARE / 4)
+        deviates = -np.linspace(_NORMAL.inv_cdf(parameters.TAIL_SHARE), _NORMAL.inv_cdf(rarest), 20)
+        shares = np.array([_NORMAL.cdf(-deviate) for deviate in deviates])
+        order = np.argsort(-scores.raw)
+        raw, owners, references = (column[order] for column in scores)
 
-def fit_tail(strangers: Floats, genuine: Floats, people: int) -> tuple[float, float]:
-    """A tail's `start` and `tenfold`."""
-    start = float(np.quantile(strangers, 1 - TAIL_SHARE))
-    excess = float(np.mean(strangers[strangers >= start] - start))
-    # The top tenth is a few people's luck, so the upper half's spread has an equal say.
-    tenfold = (excess * math.log(10) + start - float(np.median(strangers))) / 2
-    tenfold = max(tenfold, LEAST_TENFOLD * min(1.0, math.sqrt(ENOUGH_FOR_A_TAIL / people)))
-    # A few dozen people may include no lookalikes. Where they clear the bar by far, some of that
-    # room goes to keeping out the lookalike who comes later.
-    room = float(np.quantile(genuine, 0.05)) - start if len(genuine) else 0.0
-    return start + max(0.0, SAFETY_SHARE * room - tenfold), tenfold
+        def line(counts: Floats) -> Floats:
+            above = np.cumsum(counts) - counts / 2
+            some = counts > 0
+            return np.polyfit(deviates, np.interp(shares * counts.sum(), above[some], raw[some]), 1)
+
+        # A few lookalikes make the tail, so people are resampled, and not trials.
+        people = np.union1d(owners, references)
+        draws = np.zeros((parameters.RESAMPLES, people.max() + 1))
+        draws[:, people] = np.random.default_rng(0).multinomial(
+            len(people), [1 / len(people)] * len(people), parameters.RESAMPLES
+        )
+        resampled = (draw[owners] * draw[references] for draw in draws)
+        thresholds = [line(counts) @ [_BOUND_AT, 1] for counts in resampled if counts.any()]
+        spread, mean = line(np.ones(len(raw)))
+        margin = np.quantile(thresholds, parameters.CONFIDENCE) - np.median(thresholds)
+        pairs = len(np.unique(owners * len(draws[0]) + references))
+        return cls(condition=condition, mean=mean + margin, spread=max(spread, 1e-3), pairs=pairs)
+
+    def towards(self, other: "Tail", share: float, condition: Condition) -> "Tail":
+        return Tail(
+            condition=condition,
+            mean=self.mean + share * (other.mean - self.mean),
+            spread=max(self.spread + share * (other.spread - self.spread), other.spread / 2),
+            pairs=other.pairs,
+        )
+
+    @property
+    def strictness(self) -> float:
+        return self.mean + _BOUND_AT * self.spread
 
 
 class Calibration(BaseModel):
-    """The tails of one credential, and the evidence behind them."""
-
     model_config = ConfigDict(frozen=True)
 
-    people: int
-    stranger_takes: int
-    genuine_takes: int
-    setups: tuple[tuple[Device, str], ...]
-    tails: tuple[Tail, ...]
+    tails: tuple[Tail, ...] = ()
 
-    def surprise(self, score: float, devices: Sequence[Device], poses: int, people: int) -> float:
-        """-log10 of the share of strangers whose best score is at least `score`."""
-        return min(_surprise(row, score, people) for row in self._rows_for(tuple(devices), poses))
+    @classmethod
+    def fit(cls, scores: Mapping[Condition, Scores]) -> Self:
+        tails = (Tail.fit(condition, scores[condition]) for condition in sorted(scores))
+        return cls(tails=tuple(tail for tail in tails if tail))
 
-    def genuine_scores(self, devices: Sequence[Device], poses: int, people: int) -> Sequence[float]:
-        row = self._rows_for(tuple(devices), poses)[0]
-        return min(row, key=lambda tail: abs(math.log(tail.people / people))).genuine
+    @classmethod
+    def strictest(cls, calibrations: Iterable["Calibration"]) -> Self:
+        """In each condition. A source with one device speaks for two as well."""
+        every, tails = list(calibrations), []
+        for condition in sorted({tail.condition for each in every for tail in each.tails}):
+            measured = (
+                c
+                for c in every
+                if any(
+                    t.condition.extent == condition.extent
+                    and t.condition.devices <= condition.devices
+                    for t in c.tails
+                )
+            )
+            tails.append(max((c._at(condition) for c in measured), key=lambda t: t.strictness))
+        return cls(tails=tuple(tails))
 
-    @property
-    def caution(self) -> float:
-        """How far `surprise` may overstate, by the luck of which few people were measured."""
-        return FEW_PEOPLE_CAUTION / self.people
+    def extended_to(self, poses: int) -> "Calibration":
+        """Past the most poses measured, a tail goes on as it went, linearly in 1 / poses."""
+        most, tails = max((tail.condition.extent for tail in self.tails), default=0), [*self.tails]
+        for last in (tail for tail in self.tails if 1 < tail.condition.extent == most):
+            before = self._at(last.condition._replace(extent=most - 1))
+            for extent in range(most + 1, poses + 1) if before.strictness > last.strictness else ():
+                further = (1 / most - 1 / extent) / (1 / (most - 1) - 1 / most)
+                tail = before.towards(last, 1 + further, last.condition._replace(extent=extent))
+                # With no cohort, nothing corrects for a site whose people are all more alike. So
+                # the tail only steepens, about its 1% point.
+                pivot = last.mean + _NORMAL.inv_cdf(0.99) * (last.spread - tail.spread)
+                tails.append(
+                    tail if tail.condition.cohort else tail.model_copy(update={"mean": pivot})
+                )
+        return Calibration(tails=tuple(tails))
+
+    def shrunk_towards(self, prior: "Calibration") -> "Calibration":
+        """Each tail moves from the prior's as far as its pairs of people warrant."""
+        if not prior.tails:
+            return self
+        measured = {tail.condition[:2] for tail in self.tails}
+        tails = [tail for tail in prior.tails if tail.condition[:2] not in measured]
+        for tail in self.tails:
+            share = tail.pairs**2 / (tail.pairs**2 + parameters.PRIOR_PAIRS**2)
+            tails.append(prior._at(tail.condition).towards(tail, share, tail.condition))
+        return Calibration(tails=tuple(tails))
+
+    def _at(self, condition: Condition) -> Tail:
+        mean, spread = self.normal_for(condition)
+        pairs = max((t.pairs for t in self.tails if t.condition[:2] == condition[:2]), default=0)
+        return Tail(condition=condition, mean=mean, spread=spread, pairs=pairs)
+
+    def score(self, raw: float, condition: Condition) -> float:
+        """-log10 of the share of non-mated comparisons that do as well."""
+        if not self.tails:
+            return 0.0
+        mean, spread = self.normal_for(condition)
+        return -math.log10(math.erfc(min((raw - mean) / spread, 35) / math.sqrt(2)) / 2)
+
+    def margin(self, raw: float, condition: Condition, rate: float) -> float:
+        """By how many standard deviations `raw` clears what that share of non-mated ones reach."""
+        if not self.tails:
+            return -1.0
+        mean, spread = self.normal_for(condition)
+        return (raw - mean) / spread + _NORMAL.inv_cdf(rate)
+
+    def normal_for(self, condition: Condition) -> tuple[float, float]:
+        """More evidence only narrows a stranger's luck, so the tail of less is safe to borrow."""
+        table = self._table
+        extents = table[max((n for n in table if n <= condition.devices), default=min(table))]
+        row = extents[max((n for n in extents if n <= condition.extent), default=min(extents))]
+        below = next((t for t in reversed(row) if t.condition.cohort <= condition.cohort), row[0])
+        above = next((t for t in row if t.condition.cohort >= condition.cohort), row[-1])
+        gap = above.condition.cohort - below.condition.cohort
+        share = (condition.cohort - below.condition.cohort) / gap if gap else 0
+        return below.mean + share * (above.mean - below.mean), below.spread + share * (
+            above.spread - below.spread
+        )
 
     @cached_property
-    def most_poses(self) -> int:
-        return max(tail.poses for tail in self.tails)
-
-    @cached_property
-    def _rows(self) -> dict[tuple[Device, ...], dict[int, list[Tail]]]:
-        rows: dict[tuple[Device, ...], dict[int, list[Tail]]] = {}
-        for tail in sorted(self.tails, key=lambda tail: tail.people):
-            rows.setdefault(tail.devices, {}).setdefault(tail.poses, []).append(tail)
-        return rows
-
-    def _rows_for(self, devices: tuple[Device, ...], poses: int) -> list[list[Tail]]:
-        """More poses only narrow a stranger's luck, so the tail of fewer is safe to borrow."""
-        tables = [self._rows[devices]] if devices in self._rows else self._rows.values()
-        return [
-            table[max((n for n in table if n <= poses), default=min(table))] for table in tables
-        ]
-
-
-def _surprise(row: list[Tail], score: float, people: int) -> float:
-    if people > 1 == row[-1].people:
-        return -math.inf  # without rivals nobody had a lead, so luckier scores were never seen
-    sizes = [math.log10(tail.people) for tail in row]
-    surprises = [_TAIL_START + (score - tail.start) / tail.tenfold for tail in row]
-    # Past the largest gallery measured, each further such gallery is one more try for a stranger.
-    beyond = max(0.0, math.log10(people) - sizes[-1])
-    return float(np.interp(math.log10(people), sizes, surprises)) - beyond
+    def _table(self) -> dict[int, dict[int, list[Tail]]]:
+        table: dict[int, dict[int, list[Tail]]] = {}
+        for tail in sorted(self.tails, key=lambda tail: tail.condition):
+            table.setdefault(tail.condition.devices, {}).setdefault(
+                tail.condition.extent, []
+            ).append(tail)
+        return table

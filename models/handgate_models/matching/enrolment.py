@@ -1,113 +1,174 @@
-"""Whether takes are fit to enrol."""
+"""Whether takes are one person's, nobody else's, and good enough to log in with."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from handgate_models.decisions import Credential, Reason, Review
-from handgate_models.matching import parameters, prompts, signatures
-from handgate_models.matching.comparison import compare
+from handgate_models.matching import parameters, pipeline
+from handgate_models.matching.features import describe
 from handgate_models.matching.gallery import Gallery
+from handgate_models.matching.modalities import MODALITIES
+from handgate_models.matching.modality import Modality
 from handgate_models.matching.model import Model
-from handgate_models.matching.quality import usable_clips
-from handgate_models.matching.template import Template
-from handgate_models.skeleton import Floats
+from handgate_models.matching.pipeline import Evidence, Score
+from handgate_models.matching.quality import live_clips
+from handgate_models.matching.template import Samples, Template, View
 from handgate_models.takes import Take
 
-_CHECKED_TAKES = 12  # compared with one another; the newest, since only those are kept
+_CHECKED_FOR_TWINS = 12  # the newest takes, since only those are kept
 
 
 def review(
-    takes: Sequence[Take],
-    person: str | None,
-    enrolled: Template | None,
-    gallery: Gallery,
-    model: Model,
-    likeliest: Callable[[Template], tuple[str, float] | None],
+    takes: Sequence[Take], person: str | None, gallery: Gallery, model: Model, login_fmr: float
 ) -> Review:
     if not takes:
         return Review(Reason.NO_HAND)
-    probes = []
+    probes: dict[Credential, dict[int, Template]] = {}
     for number, take in enumerate(takes):
-        clips = usable_clips(take)
+        clips = live_clips(take)
         if isinstance(clips, Reason):
             return Review(clips, number)
-        signed = [clip for clip in clips if clip.is_signature]
-        if signed and not any(map(signatures.is_personal, signed)):
-            return Review(Reason.SIGNATURE_TOO_SIMPLE, number)
-        probes.append(Template.from_clips([(take.hand, clips)]))
-        wrong = prompts.poses_not_shown(probes[-1], gallery, parameters.PICTURE_TOLERANCE)
-        if 2 * len(wrong & prompts.pictures().keys()) > len(probes[-1].poses):
-            return Review(Reason.WRONG_POSE, number)
+        whole = describe([(take.hand, clips)])
+        for credential in whole.credentials:
+            modality, probe = MODALITIES[credential], whole.only(credential)
+            if refusal := modality.refusal(list(filter(modality.owns, clips)), probe, gallery):
+                return Review(refusal, number)
+            probes.setdefault(credential, {})[number] = probe
 
-    if (odd := _odd_one_out(probes, enrolled, model)) is not None:
-        return Review(Reason.TAKES_DISAGREE, odd)
-    advice = tuple(_advice([enrolled, *probes] if enrolled else probes, len(gallery.templates)))
-    if twin := _twin(probes, person, likeliest):
-        return Review(Reason.ALREADY_ENROLLED, same_as=twin, advice=advice)
-    return Review(advice=advice)
-
-
-def _odd_one_out(probes: list[Template], enrolled: Template | None, model: Model) -> int | None:
-    """The take least like the rest, where it looks like someone else's."""
-    for credential, least in parameters.AGREEMENT.items():
-        agreement, best = {}, -math.inf
-        for number, probe in enumerate(probes):
-            if credential not in probe.credentials:
-                continue
-            others = [enrolled] if enrolled else []
-            others += [other for other in probes[-_CHECKED_TAKES:] if other is not probe]
-            opinions = compare(probe, others, credential).opinions(model.judge)
-            each = [_agreement(o, credential) for o in opinions.T if not np.isnan(o).all()]
-            if each:
-                # New takes that agree with one another must still be the enrolled person's.
-                with_enrolled = enrolled and not np.isnan(opinions[..., 0]).all()
-                agreement[number] = each[0] if with_enrolled else float(np.median(each))
-                best = max(best, *each)
-        if credential == "poses" and not enrolled:
-            least = max(least, min(parameters.ODD_POSES_BELOW, best - parameters.ODD_POSES_GAP))
-        if agreement and min(agreement.values()) < least:
-            return min(agreement, key=agreement.__getitem__)
-    return None
+    offers = [
+        _Offer(MODALITIES[c], shown, person, gallery, model) for c, shown in sorted(probes.items())
+    ]
+    for offer in offers:
+        if fault := offer.foreign_take():
+            return Review(*fault)
+    trials = {offer.modality.credential: offer.trial_login(login_fmr) for offer in offers}
+    twin = next(filter(None, (offer.twin() for offer in offers)), None)
+    return Review(
+        Reason.ALREADY_ENROLLED if twin else None,
+        same_as=twin,
+        trials=trials,
+        advice=tuple(
+            a for offer in offers for a in offer.advice(trials[offer.modality.credential])
+        ),
+    )
 
 
-def _agreement(opinions: Floats, credential: Credential) -> float:
-    """From (poses, devices) opinions. One misread hold can spoil a take of one or two poses."""
-    poses = np.count_nonzero(np.isfinite(opinions).any(axis=1))
-    allowance = parameters.ONE_POSE_ALLOWANCE / poses**2 if credential == "poses" else 0
-    return float(np.nanmean(opinions) + allowance)
+@dataclass
+class _Offer:
+    """The new takes of one modality."""
 
+    modality: Modality
+    probes: dict[int, Template]  # by the take's place in the request
+    person: str | None
+    gallery: Gallery
+    model: Model
 
-def _twin(
-    probes: list[Template],
-    person: str | None,
-    likeliest: Callable[[Template], tuple[str, float] | None],
-) -> str | None:
-    """Someone else whom most takes of one credential match beyond doubt."""
-    for credential in {credential for probe in probes for credential in probe.credentials}:
-        found = [likeliest(p) for p in probes[-_CHECKED_TAKES:] if credential in p.credentials]
+    @property
+    def enrolled(self) -> Template:
+        whole = self.gallery.references.get(self.person or "", Template({}))
+        return whole.only(self.modality.credential)
+
+    def foreign_take(self) -> tuple[Reason, int] | None:
+        """Each take must match the enrolled ones, or else the new ones before it."""
+        enrolled, earlier = self.enrolled, list[Template]()
+        for number, probe in self.probes.items():
+            is_addition = probe.hands[0] in enrolled.hands
+            margin = self._margin(probe, [enrolled], is_addition)
+            if margin is None:
+                margin = self._margin(probe, earlier, is_addition)
+            if margin is None and is_addition:
+                return self.modality.incomparable, number
+            if margin is not None and margin < 0:
+                return Reason.TAKES_DISAGREE, number if is_addition else self._least_like_the_rest()
+            earlier.append(probe)
+        return None
+
+    def trial_login(self, fmr: float) -> bool | None:
+        """The newest take against the rest, as a login judges it. None if there is no rest."""
+        *earlier, last = self.probes.values()
+        score = self._score(last, [self.enrolled, *earlier])
+        # A login's last look at the poses gets half of its rate.
+        return score and score.among(1) >= -math.log10(fmr / 2 if len(last.poses) > 1 else fmr)
+
+    def twin(self) -> str | None:
+        """Someone else whom most of the takes match beyond doubt."""
+        newest = list(self.probes.values())[-_CHECKED_FOR_TWINS:]
+        found = [pipeline.search(probe, self.gallery, self.model, None) for probe in newest]
         sure = -math.log10(parameters.DUPLICATE_RATE)
-        votes = Counter(match[0] for match in found if match and match[1] >= sure)
-        for other, count in votes.items():
-            if other != person and 2 * count > len(found):
-                return other
-    return None
-
-
-def _advice(templates: list[Template], people: int) -> Iterator[str]:
-    for credential, wanted in parameters.ADVISED_TAKES.items():
-        count = sum(len(template.take_numbers(credential)) for template in templates)
-        if 0 < count < wanted:
-            kind = "the poses" if credential == "poses" else "the signature"
-            yield f"Add {wanted - count} more take(s) of {kind} to be recognised more often."
-    signs = any("signature" in template.credentials for template in templates)
-    if not signs and people + 1 < parameters.VERIFIED_PEOPLE:
-        yield (
-            f"Until about {parameters.VERIFIED_PEOPLE} people have enrolled, poses alone are often "
-            "turned away. A signature works from the first person."
+        votes = Counter(e.person for e in found if isinstance(e, Evidence) and e.score >= sure)
+        return next(
+            (p for p, count in votes.items() if p != self.person and 2 * count > len(found)), None
         )
-    poses = {pose for template in templates for pose in template.poses}
-    if 0 < len(poses) < parameters.ADVISED_POSES:
-        yield f"Enrol at least {parameters.ADVISED_POSES} poses to be recognised more often."
+
+    def advice(self, passed: bool | None) -> Iterator[str]:
+        noun = self.modality.noun
+        if passed is False:
+            yield f"A trial login by the {noun} failed. Add takes, or another credential."
+        yield from self.modality.advice(_joined([self.enrolled, *self.probes.values()]))
+        hands = {probe.hands[0] for probe in self.probes.values()}
+        if self.person and hands - set(self.enrolled.hands):
+            yield f"The new {noun} had nothing enrolled to be compared with. Be sure of the person."
+
+    def _least_like_the_rest(self) -> int:
+        def margin(number: int) -> float:
+            rest = [probe for other, probe in self.probes.items() if other != number]
+            found = self._margin(self.probes[number], rest, False)
+            return math.inf if found is None else found
+
+        return min(reversed(self.probes), key=margin)
+
+    def _margin(self, probe: Template, others: list[Template], is_addition: bool) -> float | None:
+        """How far the probe clears the least that one person's takes score against each other."""
+        if not (score := self._score(probe, others)):
+            return None
+        tracker = min(s.tracker for each in (probe, *others) for s in each.views.values())
+        if (
+            not (part := self.model.part_for(self.modality.credential, tracker))
+            or not part.agreement
+        ):
+            return 0
+        limits = part.agreement[
+            max(
+                (n for n in part.agreement if n <= score.condition.extent),
+                default=min(part.agreement),
+            )
+        ]
+        if is_addition:
+            return min(score.stranger - limits.when_added, score.hand)
+        return score.stranger - limits.at_enrolment
+
+    def _score(self, probe: Template, others: list[Template]) -> Score | None:
+        reference = _joined(others)
+        cohort = self.gallery.cohort(self.gallery.shared_labels(probe), self.modality.cohort)
+        references = {p: self.gallery.references[p] for p in cohort if p != self.person}
+        return pipeline.score(
+            probe, references | {"": reference}, [""], list(references), self.model
+        ).get("")
+
+
+def _joined(templates: Sequence[Template]) -> Template:
+    """One reference from several, with their takes numbered in turn."""
+    found: dict[View, list[tuple[Samples, int]]] = {}
+    first = 0
+    for template in templates:
+        for view, samples in template.views.items():
+            found.setdefault(view, []).append((samples, first))
+        first += max(template.take_numbers, default=0) + 1
+    return Template(
+        {
+            view: Samples(
+                {
+                    name: np.concatenate([s.arrays[name] for s, _ in rows])
+                    for name in rows[0][0].arrays
+                },
+                tuple(pose for s, _ in rows for pose in s.poses),
+                tuple(take + first for s, first in rows for take in s.takes),
+                min(s.tracker for s, _ in rows),
+            )
+            for view, rows in found.items()
+        }
+    )

@@ -1,9 +1,7 @@
-"""The pair forest: Extra Trees that say whether a hold and a template are one person's."""
+"""Extra Trees that say whether a comparison is of one person. They are served as ONNX."""
 
-import math
-from collections.abc import Sequence
-from copy import copy
-from typing import Any
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import onnxruntime
@@ -12,45 +10,38 @@ from numpy.typing import NDArray
 from handgate_models.matching import parameters
 from handgate_models.skeleton import Floats
 
-# No forest is surer than 50 to 1 about one hold.
-_DOUBT = 0.02
-SUREST = math.log((1 + _DOUBT) / _DOUBT)
-
-
-def log_odds(probabilities: Floats) -> Floats:
-    return np.log((probabilities + _DOUBT) / (1 + _DOUBT - probabilities))
-
-
-def fit_forest(features: Floats, same_person: NDArray[np.bool_], *, trees: int, seed: int) -> Any:
-    from sklearn.ensemble import ExtraTreesClassifier  # serving never needs it
-
-    return ExtraTreesClassifier(
-        trees,
-        min_samples_leaf=parameters.LEAF,
-        max_features=0.25,
-        class_weight="balanced",
-        random_state=seed,
-    ).fit(features, same_person.astype(np.int64))
-
-
-def export(forests: Sequence[Any]) -> bytes:
-    """All the forests' trees as one ONNX model."""
-    from skl2onnx import to_onnx
-
-    whole = copy(forests[0])
-    whole.estimators_ = [tree for forest in forests for tree in forest.estimators_]
-    whole.n_estimators = len(whole.estimators_)
-    example = np.zeros((1, whole.n_features_in_), np.float32)
-    exported = to_onnx(whole, example, name="pair_forest", options={"zipmap": False})
-    return bytes(exported.SerializeToString())
+_DOUBT = 0.02  # so that no forest is surer than 50 to 1
 
 
 class Forest:
     def __init__(self, onnx: bytes) -> None:
+        self.onnx = onnx
+
+    @classmethod
+    def fit(cls, features: Floats, mated: NDArray[np.bool_]) -> Self | None:
+        """None without comparisons of both kinds, as when everyone has a single take."""
+        from skl2onnx import to_onnx  # serving needs neither
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        if mated.all() or not mated.any():
+            return None
+        features = features.astype(np.float32)
+        trees = ExtraTreesClassifier(
+            parameters.TREES,
+            min_samples_leaf=parameters.LEAF,
+            max_features=0.3,
+            class_weight="balanced",
+            random_state=0,
+        ).fit(features, mated.astype(np.int64))
+        exported = to_onnx(trees, features[:1], name="forest", options={"zipmap": False})
+        return cls(exported.SerializeToString())
+
+    def log_odds(self, features: Floats) -> Floats:
+        mated: Floats = self._session.run(["probabilities"], {"X": features.astype(np.float32)})[0]
+        return np.log((mated[:, 1] + _DOUBT) / (1 + _DOUBT - mated[:, 1]))
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a few dozen rows don't repay a thread pool
-        self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
-
-    def probabilities(self, features: Floats) -> Floats:
-        both: Floats = self._session.run(["probabilities"], {"X": features})[0]
-        return both[:, 1]
+        return onnxruntime.InferenceSession(self.onnx, options, ["CPUExecutionProvider"])

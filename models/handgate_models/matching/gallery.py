@@ -1,25 +1,25 @@
-"""The enrolled templates in memory, with an index that finds the few worth comparing."""
+"""The enrolled references in memory, with an index that finds the few worth comparing."""
 
+from bisect import bisect_left, insort
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from heapq import nsmallest
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from handgate_models.decisions import Credential
-from handgate_models.matching import parameters, signatures
-from handgate_models.matching.holds import Bytes, byte_distance
-from handgate_models.matching.template import Samples, Template, View
+from handgate_models.matching import parameters
+from handgate_models.matching.template import Bytes, Samples, Template, View
+from handgate_models.matching.vectors import byte_distance
 from handgate_models.skeleton import Floats, Ints
 
 
-class Shelf:
-    """One sketch for each enrolled clip of one pose in one view."""
+class SketchTable:
+    """One sketch for each enrolled clip of one label in one view."""
 
-    def __init__(self, width: int) -> None:
-        self._sketches = np.zeros((8, width), np.uint8)
+    def __init__(self) -> None:
+        self._sketches = np.zeros((8, 64), np.uint8)
         self._slots = np.zeros(8, np.int64)
         self._count = 0
         self.people = 0
@@ -51,91 +51,85 @@ class Shelf:
 
 
 class Gallery:
-    def __init__(self) -> None:
-        self.templates: dict[str, Template] = {}
-        self.shelves: dict[View, dict[str, Shelf]] = {}
+    def __init__(self, sketch: Callable[[View, Samples], Bytes]) -> None:
+        self.references: dict[str, Template] = {}
+        self.tables: dict[View, dict[str, SketchTable]] = {}
         self.pose_counts: Counter[int] = Counter()  # people by how many poses they enrolled
+        self._sketch = sketch
         self._people: list[str] = []  # by slot
+        self._sorted: list[str] = []
         self._slots: dict[str, int] = {}
         self._free: list[int] = []
 
-    def add(self, person: str, template: Template) -> None:
+    def add(self, person: str, reference: Template) -> None:
         self.remove(person)
         if not self._free:
             self._free.append(len(self._people))
             self._people.append("")
         slot = self._slots[person] = self._free.pop()
-        self._people[slot], self.templates[person] = person, template
-        self.pose_counts[len(template.poses)] += 1
-        for view, samples in template.views.items():
-            shelves = self.shelves.setdefault(view, {})
-            for pose, sketches in _sketches_by_pose(view, samples):
-                if pose not in shelves:
-                    shelves[pose] = Shelf(sketches.shape[1])
-                shelves[pose].add(slot, sketches)
+        self._people[slot], self.references[person] = person, reference
+        insort(self._sorted, person)
+        self.pose_counts[len(reference.poses)] += 1
+        for view, label, sketches in self._sketches_of(reference):
+            tables = self.tables.setdefault(view, {})
+            if label not in tables:
+                tables[label] = SketchTable()
+            tables[label].add(slot, sketches)
 
     def remove(self, person: str) -> None:
-        if person not in self.templates:
+        if person not in self.references:
             return
         slot = self._slots.pop(person)
         self._people[slot] = ""
         self._free.append(slot)
-        template = self.templates.pop(person)
-        self.pose_counts -= Counter([len(template.poses)])
-        for view, samples in template.views.items():
-            shelves = self.shelves[view]
-            for pose in set(samples.poses):
-                shelves[pose].remove(slot)
-                if not shelves[pose].people:
-                    del shelves[pose]
-            if not shelves:
-                del self.shelves[view]
+        del self._sorted[bisect_left(self._sorted, person)]
+        reference = self.references.pop(person)
+        self.pose_counts -= Counter([len(reference.poses)])
+        for view, samples in reference.views.items():
+            tables = self.tables[view]
+            for label in set(samples.poses):
+                tables[label].remove(slot)
+                if not tables[label].people:
+                    del tables[label]
+            if not tables:
+                del self.tables[view]
 
-    def shortlist(self, probe: Template, credential: Credential) -> tuple[list[str], int]:
-        """The likeliest people, and how many share a pose with the probe at all."""
-        slots = self._sharing(probe, credential)
-        sharing = len(slots)
-        if sharing > parameters.SHORTLIST:
+    def shared_labels(self, probe: Template) -> Ints:
+        """By slot, how many of the probe's labels each person has enrolled in one of its views."""
+        shared = np.zeros(len(self._people), np.int64)
+        for label in probe.labels:
+            views = (view for view, samples in probe.views.items() if label in samples.poses)
+            tables = [table for view in views if (table := self.tables.get(view, {}).get(label))]
+            if any(table.people == len(self._people) for table in tables):
+                shared += 1
+            else:
+                has_label = np.zeros(len(shared), bool)
+                for table in tables:
+                    has_label[table.slots] = True
+                shared += has_label
+        return shared
+
+    def shortlist(self, probe: Template, shared: Ints) -> list[str]:
+        """The likeliest of those who share a label with the probe."""
+        slots = np.flatnonzero(shared)
+        if len(slots) > parameters.SHORTLIST:
             closeness = np.zeros(len(self._people), np.float32)
-            for view, samples in probe.views_of(credential).items():
-                for pose, sketches in _sketches_by_pose(view, samples):
-                    if shelf := self.shelves.get(view, {}).get(pose):
-                        _add_closeness(sketches[-1], shelf.sketches, shelf.slots, closeness)
+            for view, label, sketches in self._sketches_of(probe):
+                if table := self.tables.get(view, {}).get(label):
+                    _add_closeness(sketches[-1], table.sketches, table.slots, closeness)
             slots = slots[np.argpartition(-closeness[slots], parameters.SHORTLIST)]
-        return [self._people[slot] for slot in slots[: parameters.SHORTLIST]], sharing
+        return sorted(self._people[slot] for slot in slots[: parameters.SHORTLIST].tolist())
 
-    def cohort(self, probe: Template, credential: Credential, person: str) -> list[str]:
-        """The claimed person, then rivals chosen without regard to how the probe looks."""
-        # By id, so that every replica chooses the same ones.
-        sharing = (self._people[slot] for slot in self._sharing(probe, credential).tolist())
-        rivals = [
-            other for other in nsmallest(parameters.VERIFY_COHORT, sharing) if other != person
-        ]
-        return [person, *rivals[: parameters.VERIFY_COHORT - 1]]
+    def cohort(self, shared: Ints, size: int) -> list[str]:
+        """People chosen without regard to how the probe looks, and alike on every replica."""
+        return list(islice((p for p in self._sorted if shared[self._slots[p]]), size))
 
-    def _sharing(self, probe: Template, credential: Credential) -> Ints:
-        shares = np.zeros(len(self._people), bool)
-        for view, samples in probe.views_of(credential).items():
-            for pose in samples.poses:
-                if shelf := self.shelves.get(view, {}).get(pose):
-                    if shelf.people == len(self.templates) and not self._free:
-                        return np.arange(len(self._people))
-                    shares[shelf.slots] = True
-        return np.flatnonzero(shares)
-
-
-def sketch(view: View, values: Bytes) -> Bytes:
-    if view.credential == "signature":
-        return signatures.sketch(values)
-    means: Bytes = (values.sum(axis=1, dtype=np.uint16) // values.shape[1]).astype(np.uint8)
-    return means
-
-
-def _sketches_by_pose(view: View, samples: Samples) -> Iterator[tuple[str, Bytes]]:
-    sketches, rows = sketch(view, samples.values), defaultdict(list)
-    for row, pose in enumerate(samples.poses):
-        rows[pose].append(row)
-    return ((pose, sketches.take(of_pose, axis=0)) for pose, of_pose in rows.items())
+    def _sketches_of(self, template: Template) -> Iterator[tuple[View, str, Bytes]]:
+        for view, samples in template.views.items():
+            sketches, rows = self._sketch(view, samples), defaultdict(list)
+            for row, label in enumerate(samples.poses):
+                rows[label].append(row)
+            yield from ((view, label, sketches.take(own, axis=0)) for label, own in rows.items())
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -143,10 +137,7 @@ def _add_closeness(shown: Bytes, sketches: Bytes, slots: Ints, closeness: Floats
     """Add the reciprocal distance of each person's nearest sketch. A person's rows are adjacent."""
     least = np.int32(2**30)
     for row in range(len(slots)):
-        distance = np.int32(0)
-        for first in range(0, len(shown), 64):
-            distance += byte_distance(shown[first:], sketches[row, first:], 64)
-        least = min(least, distance)
+        least = min(least, byte_distance(shown, sketches[row]))
         if row + 1 == len(slots) or slots[row + 1] != slots[row]:
             closeness[slots[row]] += np.float32(1) / np.float32(least + len(shown))
             least = np.int32(2**30)

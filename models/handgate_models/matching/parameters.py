@@ -1,59 +1,44 @@
-"""The matcher's tunables. docs/accuracy.md says what each part of the design is worth."""
+"""The tunables that both modalities share. docs/matcher.md explains the method."""
 
-from handgate_models.decisions import Credential
-
-# Raise this when holds.py or signatures.py would turn a take into other numbers.
-FEATURE_VERSION = 1
-
-# Quality
-MIN_HOLD_FRAMES = 3
-MIN_TAKE_FRAMES = 8
-MIN_SIGNATURE_FRAMES = 20
-MIN_SIGNATURE_TURNS = 3.0  # full turns of the pen's heading; a circle has one
-MIN_SIGNATURE_SPAN_MM = 25.0
+# Raise this when a modality would turn a take into other numbers.
+FEATURE_VERSION = 2
 
 # Templates
-EXEMPLARS = 6  # per hold
-KEPT_TAKES = 5  # of each pose; each further one would give a stranger one more thing to resemble
-ADVISED_TAKES: dict[Credential, int] = {"poses": 3, "signature": 5}
-ADVISED_POSES = 4
+KEPT_TAKES = 5  # of each label; each further one would give a stranger one more thing to resemble
 
-# Scores
-SHORTLIST = 48
-FINALISTS = 3
-RIVAL_WEIGHTS = (0.625, 0.125, 0.125, 0.125)  # of the lead over each next nearest person
-LEAD_WEIGHT = 12.0
-WORST_TRAIL = 0.15  # one misread hold must not undo the others
-SIGNATURE_WEIGHT = 8.0
-MISSING_POSE_SCORE = -5.0
-VERIFY_COHORT = 20
-POSE_TOLERANCE = 0.25  # in a fingertip's reach, where a straight finger has about one
+# Search
+SHORTLIST = 24
+FINALISTS = 3  # whom the forest judges
+UNSHARED_POSE_COST = 1.0  # in score: ten times less likely for each pose that a person lacks
 
-# The ask-for-another-pose exchange
+# Score normalisation
+BACKGROUND_PEOPLE = 1.0  # the model's usual stranger counts as this many of the cohort
+LENIENCE = 0.3  # 0 would average the poses. One misread hold must not undo the others.
+
+# Decisions
+HIGHEST_SCORE = 15.0
+SUPPORT = 1.0  # the score that a second credential in the same take must reach
 EXCHANGE_POSES = 5
 HOPELESS_AFTER_POSES = 3
+HOPELESS = 0.3  # half of all strangers score this much
 
 # Enrolment
-PICTURE_TOLERANCE = 0.45  # wider than POSE_TOLERANCE, since a newcomer has no holds to resemble
-ONE_POSE_ALLOWANCE = 1.5
+REFUSED_AT_ENROLMENT = 0.01  # of a person's own takes
+REFUSED_WHEN_ADDED = 0.04
+STRICTEST_AGREEMENT = (1.3, 2.0)  # in either case, no take needs a higher score than this
 DUPLICATE_RATE = 0.005
-# A lower opinion of two takes means two people.
-AGREEMENT: dict[Credential, float] = {"poses": -1.9, "signature": -3.5}
-ODD_POSES_BELOW = -0.5  # so does this one,
-ODD_POSES_GAP = 2.0  # if the other takes agree so much better
 
-# Training
-TREES = 90
+# Fitting
+TREES = 60
 LEAF = 10
 CROSS_FITS = 3
-TRAINING_PAIRS = 12_000
-TRIALS = 1500
-TAIL_SHARE = 0.1
-LEAST_TENFOLD = 1.4  # a steeper tail is not believed,
-ENOUGH_FOR_A_TAIL = 60  # until more people than this stand behind it
-SAFETY_SHARE = 0.35  # of the room between strangers and enrolled people
 MIN_REFIT_PEOPLE = 3
-FEW_PEOPLE_CAUTION = 4.0  # factors of ten in the error rate, divided by the number of people
-VERIFIED_PEOPLE = 10
+VERIFIED_PEOPLE = 10  # from here on, a site fits its own comparator too
 REFIT_PEOPLE = 200
-FOREIGN_CAUTION = 3.0  # thresholds from other people and devices aim this much lower
+FEWEST_MATED_TRIALS = 20  # for an FNIR to be stated
+
+# Calibration
+TAIL_SHARE = 0.1
+RESAMPLES = 60
+CONFIDENCE = 0.6
+PRIOR_PAIRS = 50  # with this many pairs of people, a site's tail and the starter's count alike

@@ -1,25 +1,30 @@
-"""What the matcher keeps of one person's takes, or of one probe."""
+"""The features of one person's takes, as a reference, or of one take, as a probe."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
 from sys import intern
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from handgate_models.catalogue import KIOSK_POSES
-from handgate_models.decisions import Credential, Reason
-from handgate_models.matching import holds, signatures
-from handgate_models.matching.holds import Bytes
-from handgate_models.matching.parameters import EXEMPLARS, KEPT_TAKES
-from handgate_models.matching.quality import usable_clips
-from handgate_models.takes import SIGNATURE, Clip, Device, Hand, Take
+from handgate_models.catalogue import UNLABELLED
+from handgate_models.decisions import Credential
+from handgate_models.takes import SIGNATURE, Device, Hand
 
-UNLABELLED = ""
-_SPELLINGS = {pose.casefold(): pose for pose in (*KIOSK_POSES, SIGNATURE)}
-_SHAPES = {"poses": (EXEMPLARS, holds.WIDTH), "signature": (signatures.POINTS, signatures.CHANNELS)}
+Bytes: TypeAlias = NDArray[np.uint8]
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+
+class Tracker(IntEnum):
+    """Trackers differ in what they tell of a hand. A comparison can use the lesser of its two."""
+
+    ANY = 0  # for a modality to which it makes no difference
+    FIRST_GENERATION = 1  # one skeleton for everyone, times a scale
+    GEMINI = 2  # and its successors, which estimate each finger bone
 
 
 class View(NamedTuple):
@@ -30,48 +35,28 @@ class View(NamedTuple):
     device: Device
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Samples:
-    values: Bytes  # a hold's exemplars or a signature's trace, for each clip
+    """A row for each clip of one view. The modality says what the arrays are."""
+
+    arrays: Arrays
     poses: tuple[str, ...]
     takes: tuple[int, ...]  # which take each clip came from
+    tracker: Tracker
+    summary: Any = field(default=None, init=False)  # the modality's cache
 
     def select(self, rows: Sequence[int]) -> "Samples":
-        poses, takes = (tuple(self.poses[i] for i in rows), tuple(self.takes[i] for i in rows))
-        return Samples(self.values[list(rows)], poses, takes)
+        return Samples(
+            {name: array[list(rows)] for name, array in self.arrays.items()},
+            tuple(self.poses[row] for row in rows),
+            tuple(self.takes[row] for row in rows),
+            self.tracker,
+        )
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Template:
     views: dict[View, Samples]
-
-    @classmethod
-    def from_takes(cls, takes: Sequence[Take]) -> Self:
-        """Takes that fail the quality checks add nothing."""
-        checked = ((take.hand, usable_clips(take)) for take in takes)
-        return cls.from_clips([(h, [] if isinstance(c, Reason) else c) for h, c in checked])
-
-    @classmethod
-    def from_clips(cls, takes: Sequence[tuple[Hand, list[Clip]]]) -> Self:
-        found: dict[View, list[tuple[Clip, str, int]]] = defaultdict(list)
-        kept: Counter[tuple[View, str]] = Counter()
-        for number, (hand, clips) in reversed(list(enumerate(takes))):
-            for clip in reversed(clips):
-                view = View("signature" if clip.is_signature else "poses", hand, clip.device)
-                pose = pose_key(clip.pose)
-                kept[view, pose] += 1
-                # Unlabelled clips may be several poses.
-                if kept[view, pose] <= KEPT_TAKES * (len(KIOSK_POSES) if not pose else 1):
-                    found[view].append((clip, pose, number))
-        views = {}
-        for view, rows in found.items():
-            clips_of_view, poses, numbers = zip(*reversed(rows), strict=True)
-            if view.credential == "poses":
-                values = holds.exemplars(clips_of_view, view.hand)
-            else:
-                values = np.stack([signatures.trace(clip) for clip in clips_of_view])
-            views[view] = Samples(values, poses, numbers)
-        return cls(views)
 
     @property
     def credentials(self) -> tuple[Credential, ...]:
@@ -82,43 +67,63 @@ class Template:
         return tuple(sorted({view.hand for view in self.views}))
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(pose for each in self.views.values() for pose in each.poses))
+
+    @property
     def poses(self) -> tuple[str, ...]:
-        labels = (pose for samples in self.views.values() for pose in samples.poses)
-        return tuple(pose for pose in dict.fromkeys(labels) if pose not in (UNLABELLED, SIGNATURE))
+        return tuple(label for label in self.labels if label not in (UNLABELLED, SIGNATURE))
 
-    def views_of(self, credential: Credential) -> dict[View, Samples]:
-        return {view: s for view, s in self.views.items() if view.credential == credential}
+    @property
+    def take_numbers(self) -> list[int]:
+        return sorted({number for samples in self.views.values() for number in samples.takes})
 
-    def take_numbers(self, credential: Credential) -> list[int]:
-        return sorted({n for samples in self.views_of(credential).values() for n in samples.takes})
-
-    def of_takes(self, numbers: Sequence[int]) -> "Template":
+    def only(
+        self,
+        credential: Credential | None = None,
+        *,
+        device: Device | None = None,
+        poses: Collection[str] | None = None,
+        takes: Collection[int] | None = None,
+    ) -> "Template":
         views = {}
         for view, samples in self.views.items():
-            if rows := [row for row, number in enumerate(samples.takes) if number in numbers]:
-                views[view] = samples.select(rows)
+            if credential in (None, view.credential) and device in (None, view.device):
+                rows = [
+                    row
+                    for row, (pose, take) in enumerate(zip(samples.poses, samples.takes))  # noqa: B905
+                    if (poses is None or pose in poses) and (takes is None or take in takes)
+                ]
+                if rows:
+                    views[view] = (
+                        samples if len(rows) == len(samples.poses) else samples.select(rows)
+                    )
         return Template(views)
 
     def to_bytes(self) -> bytes:
-        header = [(view, samples.poses, samples.takes) for view, samples in self.views.items()]
-        arrays = (samples.values.tobytes() for samples in self.views.values())
+        header = [
+            (
+                view,
+                s.poses,
+                s.takes,
+                s.tracker,
+                {n: (a.dtype.str, a.shape) for n, a in s.arrays.items()},
+            )
+            for view, s in self.views.items()
+        ]
+        arrays = (a.tobytes() for samples in self.views.values() for a in samples.arrays.values())
         return b"".join([json.dumps(header).encode(), b"\n", *arrays])
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, _, body = stored.partition(b"\n")
-        views, rest = {}, np.frombuffer(body, np.uint8)
-        for view, poses, takes in json.loads(header):
-            rows, columns = _SHAPES[view[0]]
-            size = len(poses) * rows * columns
-            values, rest = rest[:size].reshape(-1, rows, columns).copy(), rest[size:]
+        views, offset = {}, 0
+        for view, poses, takes, tracker, layout in json.loads(header):
+            arrays = {}
+            for name, (kind, shape) in layout.items():
+                array = np.frombuffer(body, kind, math.prod(shape), offset)
+                arrays[intern(name)], offset = array.reshape(shape).copy(), offset + array.nbytes
             views[View(*map(intern, view))] = Samples(  # type: ignore[arg-type]
-                values, tuple(map(intern, poses)), tuple(takes)
+                arrays, tuple(map(intern, poses)), tuple(takes), Tracker(tracker)
             )
         return cls(views)
-
-
-def pose_key(label: str | None) -> str:
-    """One spelling for a pose, whatever its letter case."""
-    folded = (label or UNLABELLED).strip().casefold()
-    return _SPELLINGS.get(folded, folded)

@@ -1,148 +1,153 @@
-"""Enrolled people play the strangers: each take is tried on galleries without its owner."""
+"""People take turns as the stranger, under comparators that were fitted without them."""
 
+import random
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
-from handgate_models.decisions import Credential
 from handgate_models.matching import parameters
-from handgate_models.matching.calibration import Calibration, Tail, fit_tail
-from handgate_models.matching.comparison import Comparison, Judge, best_of, compare, over_devices
+from handgate_models.matching.calibration import Calibration, Condition, Scores
+from handgate_models.matching.modality import Comparator, Comparison, Modality, Population, Probe
+from handgate_models.matching.model import Agreement
+from handgate_models.matching.normalisation import normalise
 from handgate_models.matching.template import Template
 from handgate_models.skeleton import Floats, Ints
-from handgate_models.takes import DEVICES, Device
 
-_POSE_COUNTS = (1, 2, 3, 4, 5, 8)
-_GALLERY_SIZES = (1, 2, 3, 5, 10, 20, 50, 100)
-_QUANTILES = np.linspace(0.005, 0.995, 100)
-_MISNAMED = -99.0
+_Rows: TypeAlias = dict[Condition, list[tuple[Floats, Ints, Ints]]]
 
-
-@dataclass(frozen=True, eq=False)
-class Probe:
-    owner: int
-    shown: Template
-    own: Template  # the owner's template, without this take
-
-    def against(self, people: Sequence[Template], credential: Credential) -> Comparison:
-        gallery = [self.own if i == self.owner else person for i, person in enumerate(people)]
-        return compare(self.shown, gallery, credential)
+_DRAWS_PER_PERSON = 10
+_MOST_DRAWS = 400
+_LESSER_COMPARISONS = 8000  # for each amount of evidence below a whole take
+_COHORT_SIZES = (0, 2, 6)  # besides a full one
+_WATCHERS_PER_PROBE = 8
 
 
 class Trials:
-    """Every probe's distance from every person, as (devices, probes, poses, people)."""
-
     def __init__(
         self,
-        probes: Sequence[Probe],
-        people: Sequence[Template],
-        credential: Credential,
-        judges_of: Callable[[int], Sequence[Judge]],
+        modality: Modality,
+        population: Population,
+        comparator_for: Callable[[int], Comparator],
     ) -> None:
-        """`judges_of(owner)` gives the forests to try, none of which was fitted on that owner."""
-        distances, opinions = [], []
-        for probe in probes:
-            comparison = probe.against(people, credential)
-            distances.append(comparison.distances)
-            opinions.append([comparison.opinions(judge) for judge in judges_of(probe.owner)])
-        self.owners = np.array([probe.owner for probe in probes])
-        self.distances = _pad(distances)
-        self.opinions = [_pad(of_judge) for of_judge in zip(*opinions, strict=True)]
+        self._modality = modality
+        self._strangers: _Rows = defaultdict(list)
+        self._watchers: _Rows = defaultdict(list)
+        self._mated: dict[Condition, list[float]] = defaultdict(list)
+        self._cohorts: dict[Condition, list[float]] = defaultdict(list)
+        self._compared: set[Probe] = set()
+        self._draw = draw = random.Random(0)
 
-    def calibrate(self, judge: int, setups: Sequence[tuple[Device, str]]) -> Calibration | None:
-        """None where too few people can be compared with one another."""
-        tails = tuple(self._tails(judge))
-        own = np.arange(self.distances.shape[-1]) == self.owners[:, None]
-        compared = np.isfinite(self.distances).sum(axis=(0, 2)) > 0
-        strangers = (compared & ~own).any(axis=1)
-        if not tails:
-            return None
-        return Calibration(
-            people=len(set(self.owners[strangers])),
-            stranger_takes=int(strangers.sum()),
-            genuine_takes=int(compared[own].sum()),
-            setups=tuple(setups),
-            tails=tails,
+        people = len(population.references)
+        count = min(max(len(population.probes), _DRAWS_PER_PERSON * people), _MOST_DRAWS)
+        probes = draw.sample(population.probes, len(population.probes))
+        done = set()
+        for turn in range(count if probes else 0):
+            probe = probes[turn % len(probes)]
+            references = [*population.references]
+            references[probe.owner] = probe.own
+            portions = list(self._portions(probe.shown))
+            for shown in portions if turn * people < _LESSER_COMPARISONS else portions[:1]:
+                if (key := (probe, *shown.views, *sorted(shown.labels))) not in done:
+                    done.add(key)
+                    self._add(probe, comparator_for(probe.owner).compare(shown, references))
+
+    @property
+    def people(self) -> int:
+        """Those who could be compared with someone else."""
+        return len({probe.owner for probe in self._compared})
+
+    @property
+    def stranger_takes(self) -> int:
+        return len(self._compared)
+
+    def strangers(self) -> Calibration:
+        """A cohort is often smaller than was asked for, so each tail has its true size."""
+        sizes = {
+            condition: round(np.mean(each or [0])) for condition, each in self._cohorts.items()
+        }
+        return _calibration(
+            {c._replace(cohort=sizes[c]): rows for c, rows in self._strangers.items()}
         )
 
-    def _tails(self, judge: int) -> Iterator[Tail]:
-        seen = [i for i in range(len(DEVICES)) if not np.isnan(self.distances[i]).all()]
-        choices = [[i] for i in seen] + [seen] * (len(seen) > 1)
-        for chosen, poses in product(choices, _POSE_COUNTS):
-            if poses > self.distances.shape[2]:
-                continue
-            draw = self.draw(judge, chosen, poses)
-            for size in draw.gallery_sizes():
-                owners, strangers = draw.strangers(size)
-                if len(set(owners)) < parameters.MIN_REFIT_PEOPLE:
-                    continue
-                genuine = draw.genuine(size)
-                start, tenfold = fit_tail(strangers, genuine, len(set(owners)))
-                ranks = (_QUANTILES * len(genuine)).astype(int)
-                quantiles = np.sort(genuine)[ranks].tolist() if len(genuine) else []
-                yield Tail(
-                    devices=tuple(DEVICES[i] for i in chosen),
-                    poses=poses,
-                    people=size,
-                    start=start,
-                    tenfold=tenfold,
-                    genuine=tuple(round(score, 2) for score in quantiles),
+    def watchers(self) -> Calibration:
+        return _calibration(self._watchers)
+
+    def mated_scores(self, calibration: Calibration) -> dict[int, list[float]]:
+        """With no cohort, by the number of poses."""
+        scores: dict[int, list[float]] = defaultdict(list)
+        for condition, raw in self._mated.items():
+            scores[condition.extent] += [calibration.score(each, condition) for each in raw]
+        return scores
+
+    def _portions(self, whole: Template) -> Iterator[Template]:
+        """Either device may be the one that is unplugged."""
+        devices = sorted({view.device for view in whole.views})
+        for shown in self._modality.portions(whole, self._draw):
+            yield shown
+            if len(devices) > 1 and (one := shown.only(device=self._draw.choice(devices))).views:
+                yield one
+
+    def _add(self, probe: Probe, comparison: Comparison) -> None:
+        # A stranger shows the very poses that somebody enrolled, or the trial is too easy.
+        compared = ~np.isnan(comparison.similarity)
+        complete = np.flatnonzero(compared.all(axis=0))
+        if not len(complete):
+            return
+        opinions = comparison.opinions(complete)
+        others = [n for n in np.flatnonzero(compared.any(axis=0)).tolist() if n != probe.owner]
+        self._draw.shuffle(others)
+        is_stranger = complete != probe.owner
+        if is_stranger.any():
+            self._compared.add(probe)
+
+        full = self._modality.cohort
+        for size in (*(size for size in _COHORT_SIZES if size < full), full):
+            cohort = np.zeros(compared.shape[1], bool)
+            cohort[others[:size]] = True
+            raw, _, sizes = (each[complete] for each in normalise(comparison.similarity, cohort))
+            raw += opinions
+            for devices in np.unique(comparison.devices[complete]).tolist():
+                condition, alike = (
+                    Condition(devices, len(compared), size),
+                    comparison.devices[complete] == devices,
+                )
+                strangers = alike & is_stranger
+                self._strangers[condition].append(_row(raw[strangers], probe, complete[strangers]))
+                self._cohorts[condition] += sizes[strangers].tolist()
+                if not size:
+                    self._mated[condition] += raw[alike & ~is_stranger].tolist()
+
+        watched = np.array([n for n in others if n in complete][:_WATCHERS_PER_PROBE], int)
+        for joints, references, hands in comparison.as_watched(watched):
+            for devices in np.unique(comparison.devices[references]).tolist():
+                alike = comparison.devices[references] == devices
+                self._watchers[Condition(devices, joints)].append(
+                    _row(hands[alike], probe, references[alike])
                 )
 
-    def draw(self, judge: int, devices: list[int], poses: int) -> "Draw":
-        distances = over_devices(self.distances[devices])
-        return Draw(distances, over_devices(self.opinions[judge][devices]), self.owners, poses)
+
+def agreement(trials: Sequence[Trials], calibration: Calibration) -> dict[int, Agreement]:
+    """The scores below which the stated shares of people's own later takes fall."""
+    shares = parameters.REFUSED_AT_ENROLMENT, parameters.REFUSED_WHEN_ADDED
+    pooled: dict[int, list[float]] = defaultdict(list)
+    for each in trials:
+        for extent, scores in each.mated_scores(calibration).items():
+            pooled[extent] += scores
+    limits = {
+        extent: np.quantile(scores, shares).clip(max=parameters.STRICTEST_AGREEMENT)
+        for extent, scores in sorted(pooled.items())
+        if scores
+    }
+    return {n: Agreement(at_enrolment=low, when_added=high) for n, (low, high) in limits.items()}
 
 
-class Draw:
-    """Random takes of so many poses, each with the other people in a random order."""
-
-    def __init__(self, distances: Floats, opinions: Floats, owners: Ints, poses: int) -> None:
-        random = np.random.default_rng(0)
-        shown = np.isfinite(distances).sum(axis=2) > 0
-        probes = np.resize(np.flatnonzero(shown.sum(axis=1) >= poses), parameters.TRIALS)
-        picked = np.argsort(random.random(shown[probes].shape) - shown[probes], axis=1)[:, :poses]
-        distances, opinions = (a[probes[:, None], picked] for a in (distances, opinions))
-
-        self._owners = owners[probes]
-        own = np.arange(distances.shape[2]) == self._owners[:, None]
-        shared = (~np.isnan(distances)).sum(axis=1)
-        self._has_own = shared[own] == poses
-        # A stranger shows the very poses that somebody enrolled, or the trial is too easy.
-        imitates = ((shared == poses) & ~own).any(axis=1)
-        self._others = ((shared > 0) & ~own).sum(axis=1) * imitates
-        # The owner first, then the others by how many of the poses they have.
-        order = np.argsort(random.random(own.shape) - shared - 99 * own, axis=1)[:, None]
-        self._distances = np.take_along_axis(distances, order, 2)
-        self._opinions = np.take_along_axis(opinions, order, 2)
-
-    def gallery_sizes(self) -> list[int]:
-        largest = int(np.median(self._others[self._others > 0])) if self._others.any() else 0
-        return [size for size in _GALLERY_SIZES if 1.3 * size < largest] + [largest] * (largest > 0)
-
-    def strangers(self, size: int) -> tuple[Ints, Floats]:
-        """Who played the stranger, and their best score in a gallery of `size` others."""
-        rows = np.flatnonzero(self._others >= size)
-        return self._owners[rows], self._best(rows, slice(1, size + 1))[1]
-
-    def genuine(self, size: int) -> Floats:
-        best, scores = self._best(np.flatnonzero(self._has_own), slice(size))
-        return np.where(best == 0, scores, _MISNAMED)
-
-    def _best(self, rows: Ints, people: slice) -> tuple[Ints, Floats]:
-        opinions = self._opinions[rows, :, people]
-        return best_of(
-            self._distances[rows, :, people],
-            lambda finalists: np.take_along_axis(opinions, finalists[:, None], 2),
-        )
+def _row(raw: Floats, probe: Probe, references: Ints) -> tuple[Floats, Ints, Ints]:
+    return raw, np.full(len(raw), probe.owner), references
 
 
-def _pad(arrays: Sequence[Floats]) -> Floats:
-    devices, _, people = arrays[0].shape
-    shape = (devices, len(arrays), max(array.shape[1] for array in arrays), people)
-    padded = np.full(shape, np.nan, np.float32)
-    for probe, array in enumerate(arrays):
-        padded[:, probe, : array.shape[1]] = array
-    return padded
+def _calibration(rows: _Rows) -> Calibration:
+    return Calibration.fit(
+        {c: Scores(*map(np.concatenate, zip(*found, strict=True))) for c, found in rows.items()}
+    )

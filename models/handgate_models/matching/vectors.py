@@ -1,11 +1,13 @@
-"""Three-vectors as tuples, which compiled loops keep in registers."""
+"""Helpers for compiled loops. Three-vectors are tuples, which stay in registers."""
 
 import math
 from typing import TypeAlias
 
+import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-from handgate_models.skeleton import Floats
+from handgate_models.skeleton import KNUCKLES, PALM, Floats
 
 Vector: TypeAlias = tuple[float, float, float]
 
@@ -58,3 +60,22 @@ def along(joints: Floats, start: int, end: int) -> Vector:
 def angle(a: Vector, b: Vector) -> float:
     """Between unit vectors."""
     return math.acos(min(max(dot(a, b), -1.0), 1.0))
+
+
+@njit(cache=True)
+def palm_axes(joints: Floats) -> tuple[Vector, Vector, Vector]:
+    """From index to pinky, along the hand, and out of a right hand's palm."""
+    thumb, index, pinky = KNUCKLES[0], KNUCKLES[1], KNUCKLES[4]
+    across = along(joints, index, pinky)
+    forward = plus(from_to(joints, PALM, index), 1.0, from_to(joints, thumb, pinky))
+    forward = unit(plus(forward, -dot(forward, across), across))
+    return across, forward, cross(forward, across)
+
+
+@njit(cache=True, inline="always")
+def byte_distance(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> np.int32:
+    """The sum of 64 absolute differences. In 32 bits it compiles to one instruction for 32."""
+    total = np.int32(0)
+    for column in range(64):
+        total = np.int32(total + np.int32(abs(np.int32(np.int32(a[column]) - np.int32(b[column])))))
+    return total

@@ -9,8 +9,8 @@ from handgate_models.average_hand import posture_of
 from handgate_models.catalogue import KIOSK_POSES, pose_named
 from handgate_models.skeleton import Floats
 from handgate_models.synthetic.noise import drift, stream
-from handgate_models.synthetic.signatures import signature_path
-from handgate_models.synthetic.tracker import JOINT_FREEDOM, Motion, track
+from handgate_models.synthetic.signatures import carry, signature_path
+from handgate_models.synthetic.tracker import JOINT_FREEDOM, Motion, finger_proportions, track
 from handgate_models.takes import DEVICES, SIGNATURE, Clip, Device, Hand, Take
 
 RATE_HZ = 60
@@ -18,8 +18,6 @@ SECONDS_BETWEEN_POSES = 0.6
 
 # Standard deviations between people. Lengths are relative.
 HAND_SIZE = 0.06
-FINGER_LENGTH = 0.025
-BONE_LENGTH = 0.02
 STYLE_ANGLE = np.radians(4.0)  # common to all of a person's poses
 POSE_ANGLE = np.radians(5.5)  # particular to one pose
 PLACE_MM = np.array([18.0, 25.0, 18.0])
@@ -71,17 +69,14 @@ class SyntheticPerson:
         rate_hz: float = RATE_HZ,
         devices: Sequence[Device] = DEVICES,
         hand: Hand = "right",
+        imitating: "SyntheticPerson | None" = None,
     ) -> Take:
-        """A few seconds of writing with the index finger."""
-        seconds, path = signature_path(
-            self._stream("flourish"), self._stream("flourish", visit), rate_hz
-        )
+        """A few seconds of writing with the index finger: this person's own word, or another's
+        word and pace, copied as well as its owner repeats it."""
+        flourish = (imitating or self)._stream("flourish")
+        seconds, path = signature_path(flourish, self._stream("flourish", visit), rate_hz)
         still = self._hold(SIGNATURE, "One", seconds, visit, hand)
-        # The arm writes most of it, and the wrist turns to add the rest.
-        aim = path[:, [1, 0, 2]] * [0.0018, -0.0018, 0]
-        motion = still._replace(
-            position=still.position + 0.82 * path, attitude=still.attitude + aim
-        )
+        motion = carry(still, path, self._stream("carriage"), self._stream("carriage", visit))
         return Take(hand, tuple(self._tracked(motion, SIGNATURE, 0, visit, devices, hand)))
 
     def _stream(self, *key: int | str) -> np.random.Generator:
@@ -92,9 +87,7 @@ class SyntheticPerson:
         body, habit = self._stream("body"), self._stream("habit", label, hand)
         stance, now = self._stream("stance", visit), self._stream("hold", visit, label, hand)
         lengths = np.full((5, 4), body.normal(0, HAND_SIZE))
-        lengths[:, 1:] += body.normal(0, FINGER_LENGTH, (5, 1)) + body.normal(
-            0, BONE_LENGTH, (5, 3)
-        )
+        lengths[:, 1:] += finger_proportions(body)
         offsets = (
             STYLE_ANGLE * _finger_offsets(body)
             + POSE_ANGLE * _finger_offsets(habit)

@@ -36,7 +36,7 @@ MEASUREMENTS = (
     *_bone("arm"),
 )
 ML2HP_COLUMNS = ("frame_id", "subject_id", "which_hand", "pose", "device", *MEASUREMENTS)
-LABELS = ("subject_id", "take", "role", "which_hand", "pose", "device")
+LABELS = ("subject_id", "take", "role", "which_hand", "pose", "device", "sign")
 COUNTERS = ("frame_id", "timestamp_us")
 KNOWN = frozenset((*MEASUREMENTS, *LABELS, *COUNTERS))
 

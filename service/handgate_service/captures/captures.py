@@ -170,9 +170,9 @@ class Captures:
     def _first_prompts(self, request: CaptureRequest, member: Member | None) -> list[str]:
         if "signature" in (request.credentials or (member.credentials if member else ())):
             return [SIGNATURE]
-        matcher = self._service.gallery.matcher
-        own = matcher.prompts(member.id) if member and member.poses else ()
-        return list((own or matcher.prompts() or ENROLMENT_PLAN["poses"][0])[:FIRST_POSES])
+        return list(
+            self._service.gallery.matcher.prompts(member.id if member else None)[:FIRST_POSES]
+        )
 
     def _kiosk_of(self, capture_id: str) -> str:
         with self._database.read() as session:

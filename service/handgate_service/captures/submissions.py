@@ -11,6 +11,7 @@ from handgate_client.errors import ServiceError
 from handgate_models.decisions import Decision, Reason
 from handgate_models.takes import Take
 from handgate_service import throttle
+from handgate_service.captures import trials
 from handgate_service.captures.bus import Bus
 from handgate_service.captures.captures import capture_row, no_such_capture
 from handgate_service.captures.copies import Copies
@@ -108,7 +109,7 @@ class Submissions:
 
     def _enrol(self, row: CaptureRow, takes: list[Take], actor: str) -> None:
         samples = self._copies.samples(takes[row.take if row.gathers else 0])
-        review = self._service.gallery.matcher.review(takes)
+        review = self._service.enrolment.review(takes)
         with self._answering(row) as (session, locked):
             if self._copies.seen_before(session, samples, _owner(row)):
                 _finish(locked, Result(decision="refused", **_COPIED))
@@ -122,9 +123,24 @@ class Submissions:
                 locked.take += 1
                 locked.gathers = locked.take == len(row.plan) - 1
                 return
+            failed = [] if review.refusal else trials.failed(review)
+            if failed and (prompts := trials.another_take(row.plan, review)):
+                locked.plan, locked.take = [*row.plan, prompts], len(row.plan)
+                locked.advice = Reason.TRIAL_FAILED.advice
+                return
+            planned = zip(map(trials.credential_of, row.plan), takes, strict=True)
+            takes = [take for credential, take in planned if credential not in failed]
+            if not takes:
+                advice = trials.way_on(review)
+                _finish(
+                    locked, Result(decision="refused", reason=Reason.TRIAL_FAILED, advice=advice)
+                )
+                return
             locked.challenge = None
 
         result = self._store(row, takes, actor)
+        if failed and result.decision == "enrolled":
+            result.reason, result.advice = Reason.TRIAL_FAILED, trials.way_on(review)
         with self._service.database.write() as session:
             # Even if it was cancelled just now: the person is enrolled, and must be told so.
             _finish(capture_row(session, row.id, lock=True), result)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from handgate_client.errors import ServiceError
 from handgate_client.schemas import MAX_TAKES, Enrolled
 from handgate_models.decisions import Reason, Review
-from handgate_models.matching import Template
+from handgate_models.matching import Template, template_of
 from handgate_models.takes import Take
 from handgate_service.audit.log import AuditLog
 from handgate_service.gallery.gallery import Gallery, Member
@@ -29,15 +29,25 @@ class Enrolment:
     """The caller vouches for consent. A refusal is a `ServiceError` and changes nothing."""
 
     def __init__(
-        self, database: Database, vault: Vault, mirror: Mirror, gallery: Gallery, audit: AuditLog
+        self,
+        database: Database,
+        vault: Vault,
+        mirror: Mirror,
+        gallery: Gallery,
+        audit: AuditLog,
+        fmr: float,
     ) -> None:
         # Each gets the transaction, the person's id and the new takes.
         self.listeners: list[Callable[[Session, str, Sequence[Take]], None]] = []
+        self.login_fmr: Callable[[], float] = lambda: fmr  # what a trial login is held to
         self._database = database
         self._vault = vault
         self._mirror = mirror
         self._gallery = gallery
         self._audit = audit
+
+    def review(self, takes: Sequence[Take], person_id: str | None = None) -> Review:
+        return self._gallery.matcher.review(takes, person_id, login_fmr=self.login_fmr())
 
     def enroll(
         self, name: str, takes: Sequence[Take], *, actor: str | None, allow_duplicate: bool = False
@@ -73,7 +83,7 @@ class Enrolment:
             raise ServiceError(
                 422, "too_many_takes", f"A person may have {MAX_TAKES} takes at most."
             )
-        review = self._gallery.matcher.review(takes, member.id if member else None)
+        review = self.review(takes, member.id if member else None)
         if review.refusal and not (allow_duplicate and review.refusal is Reason.ALREADY_ENROLLED):
             self._audit.record(
                 None, "person.refuse", actor=actor, person_id=review.same_as, detail=review.refusal
@@ -86,7 +96,7 @@ class Enrolment:
                 take_index=review.take_index,
                 same_as=self._gallery.name_of(review.same_as),
             )
-        return _Approval(member, Template.from_takes([*earlier, *takes]), review)
+        return _Approval(member, template_of([*earlier, *takes]), review)
 
     def _store(
         self,
@@ -123,4 +133,5 @@ class Enrolment:
             )
         self._mirror.catch_up()
         person = Member.of(record, approval.template).describe(record.row)
-        return Enrolled(**dict(person), advice=list(approval.review.advice))
+        review = approval.review
+        return Enrolled(**dict(person), trials=review.trials, advice=list(review.advice))

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handgate_client.takes import WireTake
-from handgate_models.matching import FEATURE_VERSION, Template
+from handgate_models.matching import FEATURE_VERSION, Template, template_of
 from handgate_models.takes import Take
 from handgate_service.gallery.tables import PersonRow, TakeRow, TemplateRow
 from handgate_service.storage.tables import new_id, now
@@ -58,7 +58,7 @@ class Record:
 
     def template(self, session: Session, cached: bytes | None) -> Template:
         if cached is None:
-            return Template.from_takes(self.takes(session))
+            return template_of(self.takes(session))
         return Template.from_bytes(self._open(cached))
 
     def _seal(self, data: bytes) -> bytes:

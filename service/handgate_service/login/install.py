@@ -1,7 +1,7 @@
 from fastapi import FastAPI
 from sqlalchemy import delete
 
-from handgate_service.login import applications, factors, lockouts, oidc
+from handgate_service.login import applications, factors, lockouts, oidc, policies
 from handgate_service.login.signing import RETIRED_FOR
 from handgate_service.login.tables import GrantRow, SigningKeyRow
 from handgate_service.service import Service
@@ -17,4 +17,5 @@ def install(app: FastAPI, service: Service) -> None:
 
     for module in (oidc, applications, factors, lockouts):
         app.include_router(module.router)
+    service.enrolment.login_fmr = lambda: policies.strictest_fmr(service)
     service.chores.every(60, drop_expired)

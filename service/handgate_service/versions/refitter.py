@@ -13,6 +13,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from handgate_models.errors import HandgateError
+from handgate_models.matching.matcher import Version
 from handgate_service.gallery.tables import PersonRow
 from handgate_service.operations.metrics import Metrics
 from handgate_service.settings import Settings
@@ -22,7 +23,7 @@ from handgate_service.storage.tables import Site, now
 from handgate_service.storage.vault import Vault
 from handgate_service.versions.registry import Versions
 from handgate_service.versions.tables import STARTER, TAINTED, RefitRow
-from handgate_service.versions.worker import Fitted, Order
+from handgate_service.versions.worker import VERSION, Order
 
 logger = logging.getLogger(__name__)
 
@@ -77,21 +78,21 @@ class Refitter:
                 (self._due_since or time.monotonic()) if self._is_due(session) else None
             )
             self._judged_revision = revision
-        delay_s = 0 if self._settings.matcher == "paper" else self._settings.refit_delay_s
+        delay_s = 0 if self._versions.refits_each_change else self._settings.refit_delay_s
         return self._due_since is not None and time.monotonic() - self._due_since >= delay_s
 
     def _is_due(self, session: Session) -> bool:
         if session.scalars(TAINTED).first():
             return True
-        is_paper = self._settings.matcher == "paper"
-        if not (self._settings.auto_refit or is_paper):
+        eager = self._versions.refits_each_change
+        if not (self._settings.auto_refit or eager):
             return False
         latest = select(func.max(RefitRow.gallery_revision)).where(
             ~_UNFINISHED, RefitRow.recipe == self._versions.recipe
         )
         is_new = PersonRow.revision > (session.scalar(latest) or 0)
         people, new = session.execute(select(func.count(), func.count().filter(is_new))).one()
-        return new > (0 if is_paper else _WORTH_A_REFIT * people)
+        return new > (0 if eager else _WORTH_A_REFIT * people)
 
     def _refit(self) -> None:
         with self._database.write() as session:
@@ -147,7 +148,7 @@ class Refitter:
             parent=os.getpid(),
         )
 
-    def _run_worker(self, order: Order) -> Fitted:
+    def _run_worker(self, order: Order) -> Version:
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "handgate_service.versions.worker"],
             stdin=subprocess.PIPE,
@@ -166,7 +167,7 @@ class Refitter:
         if worker.returncode:
             last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
             raise HandgateError(last_line or f"Its process ended with status {worker.returncode}.")
-        return Fitted.model_validate_json(output)
+        return VERSION.validate_json(output)
 
     def _wait_for(self, worker: subprocess.Popen[bytes], order: bytes) -> tuple[bytes, bytes]:
         for second in range(TIME_LIMIT_S):

@@ -1,25 +1,21 @@
 """The stored model versions, and the one in use."""
 
-from typing import TYPE_CHECKING
-
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from handgate_client.errors import ServiceError
 from handgate_client.schemas import ModelVersion
-from handgate_models.matching import FEATURE_VERSION, Matcher, Model, load_starter
+from handgate_models.engines import engine_named
+from handgate_models.matching import FEATURE_VERSION, load_starter
+from handgate_models.matching.matcher import Version
 from handgate_models.matching.parameters import MIN_REFIT_PEOPLE, REFIT_PEOPLE, VERIFIED_PEOPLE
+from handgate_models.matching.warming import warmed
 from handgate_service.audit.log import AuditLog
 from handgate_service.settings import Settings
 from handgate_service.storage.database import Database, next_revision
 from handgate_service.storage.tables import Site
 from handgate_service.storage.vault import Vault
 from handgate_service.versions.tables import STARTER, TAINTED, FittedOn, VersionRow
-from handgate_service.versions.warming import warmed
-from handgate_service.versions.worker import Fitted
-
-if TYPE_CHECKING:
-    from handgate_models.paper import PaperForest
 
 KEPT = 5  # versions to roll back to, besides the active one and the starter
 
@@ -33,8 +29,8 @@ class Versions:
         self._vault = vault
         self._audit = audit
         self._starter = warmed(load_starter(settings.starter))
-        self.matcher = Matcher(self._starter, fpir=settings.fpir)
-        self.paper: PaperForest | None = None
+        self.matcher = engine_named(settings.matcher)(self._starter, fpir=settings.fpir)
+        self.refits_each_change = self.matcher.knows_only_fitted_people
         self.active = STARTER
         self.recipe = f"{settings.matcher} {FEATURE_VERSION}"
 
@@ -44,14 +40,7 @@ class Versions:
             return
         # None for the starter; or it was destroyed just now, and the next revision says so.
         sealed = session.scalar(select(VersionRow.model).filter_by(version=wanted))
-        if self._settings.matcher == "paper":
-            from handgate_models.paper import PaperForest  # slow to import
-
-            self.paper = PaperForest.from_bytes(self._vault.open(sealed)) if sealed else None
-        else:
-            self.matcher.use(
-                warmed(Model.from_bytes(self._vault.open(sealed))) if sealed else self._starter
-            )
+        self.matcher.load(self._vault.open(sealed) if sealed else None)
         self.active = wanted if sealed else STARTER
 
     def usable_active(self, session: Session) -> int:
@@ -91,7 +80,7 @@ class Versions:
     def is_outgrown(self) -> bool:
         """Whether a refit is coming by itself and will make a real difference."""
         people, fitted = len(self.matcher), max(version.people for version in self.all())
-        if self._settings.matcher == "paper":
+        if self.refits_each_change:
             return people > fitted
         if not self._settings.auto_refit or people < MIN_REFIT_PEOPLE:
             return False
@@ -111,7 +100,7 @@ class Versions:
                 raise ServiceError(409, "unusable_version", detail)
         self._set_active(session, version, actor)
 
-    def store(self, session: Session, fitted: Fitted) -> int:
+    def store(self, session: Session, fitted: Version) -> int:
         """Keep a refit's result, and activate it if it is better."""
         next_revision(session, scrub=True)
         site = session.get_one(Site, 1)
@@ -133,7 +122,7 @@ class Versions:
             self._set_active(session, version, None)
         spare = select(VersionRow.version).where(VersionRow.version != site.active_version)
         oldest = spare.order_by(VersionRow.version.desc()).offset(
-            0 if self._settings.matcher == "paper" else KEPT
+            0 if self.refits_each_change else KEPT
         )
         session.execute(delete(VersionRow).where(VersionRow.version.in_(oldest)))
         return version

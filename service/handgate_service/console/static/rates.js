@@ -7,11 +7,7 @@ const [WIDTH, HEIGHT] = [380, 220];
 const [LEFT, RIGHT, TOP, BOTTOM] = [52, 364, 10, 178];
 const FEWEST_ERRORS = 3; // that the trials would have to show, for a rate to count as observed
 
-/** No miss among so many trials doesn't make the rate zero. */
-export function missRate({ fnir, genuine_trials }) {
-  if (fnir === null) return "not measured";
-  return fnir ? percent(fnir) : `under ${percent(Math.min(1, FEWEST_ERRORS / genuine_trials))}`;
-}
+export const missRate = ({ fnir }) => (fnir === null ? "Unknown" : percent(fnir));
 
 export const verification = (rates) => (rates.verified ? pill("calibrated here", "good") : pill("unverified here", "warn"));
 
@@ -60,7 +56,8 @@ export function ratesCard(rates) {
     el(
       "div.figures",
       el("p", el("strong", percent(rates.fpir)), muted("of strangers let in is the limit aimed at (FPIR)")),
-      el("p", el("strong", missRate(rates)), muted("of enrolled people's tries are refused (FNIR)")),
+      el("p", el("strong", rates.watcher_rate === null ? "Unmeasured" : percent(rates.watcher_rate)), muted(rates.watcher_rate === null ? "for watchers; everyone shows the same poses" : "of watchers who copy it perfectly is the limit aimed at")),
+      el("p", el("strong", missRate(rates)), muted(rates.fnir === null ? "how many of enrolled people's tries are refused (FNIR)" : "of enrolled people's tries are refused (FNIR)")),
     ),
     rates.curve.length > 0 && plot(rates),
     el("ul.muted.small", [evidence, ...rates.notes].map((note) => el("li", note))),

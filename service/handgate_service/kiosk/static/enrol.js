@@ -38,7 +38,7 @@ export async function enrol(code = "") {
     const outcome = await follow(
       await call("POST", "enrolment/capture", { credentials: choice.split(" "), consent: true }),
     );
-    if (outcome.result?.decision === "enrolled") return showPin(invited.person);
+    if (outcome.result?.decision === "enrolled") return showPin(invited.person, outcome.result);
     // They cancelled or left, so whoever comes next must not be offered their enrolment.
     if (outcome.result?.decision !== "refused") return;
     const text = outcome.result.advice;
@@ -50,11 +50,11 @@ export async function enrol(code = "") {
   }
 }
 
-async function showPin(person) {
+async function showPin(person, { reason, advice }) {
   const { pin } = await call("POST", "enrolment/finish");
   const fields = {
     title: `You're enrolled, ${person}`,
-    text: "Remember your PIN. It is shown only this once.",
+    text: `${reason ? `${advice} ` : ""}Remember your PIN. It is shown only this once.`,
     secret: pin,
   };
   await pressed(

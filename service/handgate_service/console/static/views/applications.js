@@ -7,12 +7,13 @@ import { missRate, verification } from "../rates.js";
 const POLICIES = { two_factor: "Badge or PIN, and hand", hand_alone: "Hand alone" };
 
 function odds(report) {
-  const refused = report.expected.map((rates) => [CREDENTIALS[rates.credential], row(`${missRate(rates)} of right tries refused`, verification(rates))]);
+  const refused = report.expected.map((rates) => [CREDENTIALS[rates.credential], row(rates.fnir === null ? "Unknown how many right tries are refused" : `${missRate(rates)} of right tries refused`, verification(rates))]);
   return [
     el(report.policy === "hand_alone" ? "p.warn" : "p", report.description),
     facts({
       "A stranger": `gets in on ${percent(report.rate)} of tries`,
       "If they go on": `${percent(report.first_hour_odds)} in the first hour (${report.first_hour_tries} tries), then ${percent(report.later_hour_odds)} an hour`,
+      "A watcher": `who copies a signature perfectly gets in on up to ${percent(report.watcher_rate)} of tries, and ${percent(report.watcher_first_hour_odds)} in the first hour`,
       ...Object.fromEntries(refused),
     }),
   ];

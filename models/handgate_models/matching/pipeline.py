@@ -1,0 +1,181 @@
+"""From a take to a score, top to bottom.
+
+    take → quality → features → search → comparison → normalisation → calibration → fusion
+
+A score is -log10 of the share of strangers who would do as well: 2 means one in 100.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from handgate_models.decisions import Credential, Reason
+from handgate_models.matching import parameters
+from handgate_models.matching.calibration import Condition
+from handgate_models.matching.features import describe
+from handgate_models.matching.gallery import Gallery
+from handgate_models.matching.modalities import MODALITIES
+from handgate_models.matching.modality import Modality
+from handgate_models.matching.model import Model, Part
+from handgate_models.matching.normalisation import normalise
+from handgate_models.matching.quality import live_clips
+from handgate_models.matching.template import Template, Tracker
+from handgate_models.takes import Take
+
+
+class Evidence(NamedTuple):
+    """The best candidate, and what speaks for them."""
+
+    person: str
+    score: float
+    credentials: tuple[Credential, ...]
+
+
+class Score(NamedTuple):
+    """One probe against one reference."""
+
+    stranger: float  # -log10 of the false-match rate
+    hand: float  # how far the hand clears the bar for watchers; infinite where there is none
+    condition: Condition
+
+    def among(self, people: float) -> float:
+        """FPIR is about FMR times the people searched. No drawing makes up for a wrong hand."""
+        score = max(self.stranger - math.log10(people), 0)
+        return min(score, parameters.HIGHEST_SCORE) if self.hand >= 0 else self.hand
+
+
+def weigh(
+    take: Take, gallery: Gallery, model: Model, claimed: str | None
+) -> Evidence | Reason | None:
+    """None if there is nobody to compare with."""
+    clips = live_clips(take)
+    if isinstance(clips, Reason):
+        return clips
+    probe = describe([(take.hand, clips)])
+
+    reference = None if claimed is None else gallery.references.get(claimed)
+    if not gallery.references or (claimed is not None and reference is None):
+        return None
+    if all(view.hand != take.hand for view in (reference.views if reference else gallery.tables)):
+        return Reason.WRONG_HAND
+
+    found = [search(probe.only(each), gallery, model, claimed) for each in probe.credentials]
+    if evidence := [each for each in found if isinstance(each, Evidence)]:
+        return _fuse(evidence)
+    return found[0]
+
+
+def search(
+    probe: Template, gallery: Gallery, model: Model, claimed: str | None
+) -> Evidence | Reason:
+    """The best candidate by one modality."""
+    modality = MODALITIES[probe.credentials[0]]
+    comparable = modality.comparable(
+        probe, gallery, None if claimed is None else gallery.references[claimed]
+    )
+    if isinstance(comparable, Reason):
+        return comparable
+    shared = gallery.shared_labels(comparable)
+    candidates = gallery.shortlist(comparable, shared) if claimed is None else [claimed]
+    cohort = gallery.cohort(shared, modality.cohort)
+    references = {person: gallery.references[person] for person in (*candidates, *cohort)}
+    scores = score(comparable, references, candidates, cohort, model)
+    if not scores:
+        return modality.incomparable
+
+    # People show poses that they enrolled, so most of the error rate goes to those with them all.
+    def weight(labels: int) -> float:
+        return float(10 ** (parameters.UNSHARED_POSE_COST * (labels - len(comparable.labels))))
+
+    searched = sum(count * weight(n) for n, count in enumerate(np.bincount(shared).tolist()) if n)
+
+    def among_all(person: str) -> float:
+        each = scores[person]
+        return each.among(searched / weight(each.condition.extent) if claimed is None else 1)
+
+    best = max(scores, key=lambda person: (max(among_all(person), 0), scores[person].stranger))
+    return Evidence(best, among_all(best), (modality.credential,))
+
+
+def score(
+    probe: Template,
+    references: Mapping[str, Template],
+    candidates: Sequence[str],
+    cohort: Sequence[str],
+    model: Model,
+) -> dict[str, Score]:
+    """The few best candidates' scores. `references` has both the candidates and the cohort."""
+    modality, scores = MODALITIES[probe.credentials[0]], dict[str, Score]()
+    trackers = {person: _tracker(probe, reference) for person, reference in references.items()}
+    for tracker in sorted({t for person in candidates if (t := trackers[person]) is not None}):
+        alike = {person: each for person, each in references.items() if trackers[person] == tracker}
+        if part := model.part_for(modality.credential, tracker):
+            scores |= _score(modality, part, probe, alike, candidates, cohort)
+        else:
+            scores |= {p: Score(0, math.inf, Condition(1, 1)) for p in candidates if p in alike}
+    return scores
+
+
+def _score(
+    modality: Modality,
+    part: Part,
+    probe: Template,
+    references: Mapping[str, Template],
+    candidates: Sequence[str],
+    cohort: Sequence[str],
+) -> dict[str, Score]:
+    people = list(references)
+    comparison = part.comparator.compare(probe, list(references.values()))
+
+    raw, labels, cohort_sizes = normalise(
+        comparison.similarity, np.array([p in cohort for p in people])
+    )
+
+    standing = raw + labels * parameters.UNSHARED_POSE_COST
+    eligible = [n for n, person in enumerate(people) if labels[n] and person in candidates]
+    ranked = sorted(eligible, key=lambda n: -standing[n])[: parameters.FINALISTS]
+    finalists = [n for n in ranked if standing[n] >= standing[ranked[0]] - modality.within_reach]
+    if not finalists:
+        return {}
+    opinions = comparison.opinions(np.array(finalists))
+
+    scores = {}
+    for n, opinion in zip(finalists, opinions, strict=True):
+        condition = Condition(int(comparison.devices[n]), int(labels[n]), float(cohort_sizes[n]))
+        margin = math.inf
+        if modality.watcher_rate and (judged := comparison.hand(n)):
+            joints, hand = judged
+            margin = part.watchers.margin(
+                hand, Condition(condition.devices, joints), modality.watcher_rate
+            )
+        scores[people[n]] = Score(
+            part.strangers.score(raw[n] + opinion, condition), margin, condition
+        )
+    return scores
+
+
+def _tracker(probe: Template, reference: Template) -> Tracker | None:
+    return min(
+        (
+            min(shown.tracker, theirs.tracker)
+            for view, shown in probe.views.items()
+            if (theirs := reference.views.get(view))
+        ),
+        default=None,
+    )
+
+
+def _fuse(found: list[Evidence]) -> Evidence:
+    """With both credentials, the stronger decides, and the other must not speak against it."""
+    best = max(found, key=lambda each: each.score)
+    if len(found) == 1:
+        return best
+    support = min(
+        each.score if each.person == best.person else min(each.score, 0) for each in found
+    )
+    if support < parameters.SUPPORT:
+        return best._replace(score=support)
+    credentials = tuple(credential for each in found for credential in each.credentials)
+    return Evidence(best.person, best.score, credentials)

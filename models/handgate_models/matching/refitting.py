@@ -1,0 +1,149 @@
+"""Refits a model on a site's own people, and says whether that made it better."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from handgate_models.matching import parameters, pipeline
+from handgate_models.matching.features import template_of
+from handgate_models.matching.modalities import MODALITIES
+from handgate_models.matching.modality import Population
+from handgate_models.matching.model import Model, Source, fingerprints
+from handgate_models.matching.training import (
+    Fitted,
+    Kind,
+    People,
+    by_kind,
+    each_take_left_out,
+    fit_part,
+)
+from handgate_models.takes import Device, Take
+
+_SITE = "this site"
+_JUDGED_RATE = 0.01
+_JUDGED_TAKES = 150
+_JUDGED_GALLERY = 30
+_NOTICEABLE = 0.05  # a smaller rise in the share of misses is noise
+
+
+@dataclass(frozen=True)
+class Refit:
+    model: Model
+    better: bool
+    summary: str
+
+
+class _Outcome(NamedTuple):
+    """What one model made of the site's takes."""
+
+    mated: list[float]  # 1:1 scores
+    poses: int
+    fnir: float
+    fpir: float
+
+    def __str__(self) -> str:
+        return f"{self.fnir:.0%} of owners refused and {self.fpir:.1%} of strangers let in"
+
+
+def refit(starter: Model, gallery: People, current: Model | None = None) -> Refit:
+    """Fit on the gallery's people. `current` is the model to beat, and nothing of it is kept."""
+    chosen = list(gallery.values())[: parameters.REFIT_PEOPLE]
+    takes = [take for person in chosen for take in person]
+    base, current = starter.without(takes), current or starter
+    site = Source(
+        name=_SITE,
+        origin="site",
+        credit="This site's enrolled people.",
+        fingerprints=fingerprints(takes),
+    )
+    parts, sentences, worse, gains = [], [], False, False
+    for kind, members in by_kind([template_of(person) for person in chosen]).items():
+        references = list(members.values())
+        probes = [p for owner, own in enumerate(references) for p in each_take_left_out(owner, own)]
+        population = Population(references, probes)
+        if len(references) < parameters.MIN_REFIT_PEOPLE:
+            continue
+        if not (fitted := fit_part(kind, (_SITE,), [population], base.part_for(*kind))):
+            continue
+        new, old = _side_by_side(kind, population, fitted, current)
+        measured = {"mated_scores": tuple(sorted(new.mated)), "mated_poses": new.poses}
+        parts.append(
+            part := fitted.part.model_copy(update=measured | {"setups": _setups(takes, kind)})
+        )
+
+        sentences.append(f"Calibrated {kind.credential} on {part.people} people.")
+        if len(new.mated) >= parameters.FEWEST_MATED_TRIALS:
+            sentences.append(f"On {len(new.mated)} of their takes: {new}, against {old} before.")
+            worse |= old.fpir <= _JUDGED_RATE and new.fnir > old.fnir + _NOTICEABLE
+        gains |= old.fpir > max(3 * _JUDGED_RATE, new.fpir)
+    if not parts:
+        return Refit(
+            starter,
+            False,
+            f"Calibrating needs {parameters.MIN_REFIT_PEOPLE} people who share a pose or have "
+            "signatures. The starter model's thresholds apply until then.",
+        )
+    # Keeping strangers out by one credential is worth more than a few misses by the other.
+    better = gains or not worse
+    verdict = [] if better else ["The model in use turns fewer away, so it stays."]
+    return Refit(
+        Model([*base.sources.values(), site], [*parts, *base.parts]),
+        better,
+        " ".join(sentences + verdict),
+    )
+
+
+def _side_by_side(
+    kind: Kind, population: Population, fitted: Fitted, current: Model
+) -> tuple[_Outcome, _Outcome]:
+    return (
+        _try_out(kind, population, lambda owner: Model([], [fitted.without(owner)])),
+        _try_out(kind, population, lambda _: current),
+    )
+
+
+def _try_out(kind: Kind, population: Population, model_for: Callable[[int], Model]) -> _Outcome:
+    """Each take against its owner's other takes, and as a stranger's, in fixed draws."""
+    modality, draw = MODALITIES[kind.credential], random.Random(0)
+    people = dict(
+        zip(map(str, range(len(population.references))), population.references, strict=True)
+    )
+    mated, poses, missed, let_in = [], [], [], []
+    threshold = -math.log10(_JUDGED_RATE)
+    for probe in draw.sample(population.probes, min(len(population.probes), _JUDGED_TAKES)):
+        shown, owner, model = (
+            modality.portions(probe.shown, draw)[0],
+            str(probe.owner),
+            model_for(probe.owner),
+        )
+        others = [
+            p for p, each in people.items() if p != owner and set(each.labels) >= set(shown.labels)
+        ]
+        others = draw.sample(others, min(len(others), _JUDGED_GALLERY))
+        cohort = others[: modality.cohort]
+        references = {person: people[person] for person in others}
+        if own := pipeline.score(
+            shown, {owner: probe.own} | {p: people[p] for p in cohort}, [owner], cohort, model
+        ):
+            mated.append(round(own[owner].among(1), 2))
+            poses.append(own[owner].condition.extent)
+            missed.append(own[owner].among(len(others) + 1) < threshold)
+        if strangers := pipeline.score(shown, references, others, cohort, model):
+            let_in.append(max(each.among(len(others)) for each in strangers.values()) >= threshold)
+    return _Outcome(
+        mated,
+        int(np.median(poses or [0])),
+        float(np.mean(missed or [False])),
+        float(np.mean(let_in or [False])),
+    )
+
+
+def _setups(takes: Sequence[Take], kind: Kind) -> tuple[tuple[Device, str], ...]:
+    clips = (
+        clip for take in takes for clip in take.clips if MODALITIES[kind.credential].owns(clip)
+    )
+    return tuple(sorted({(clip.device, clip.setup) for clip in clips if clip.setup}))
