@@ -151,8 +151,10 @@ def calibration_of(people, mean):
 
 def test_a_calibrated_score_is_the_rarity_of_a_strangers():
     calibration = calibration_of(100, mean=5)
-    scores = [calibration.score(5 + 2 * deviate, Condition(1, 1)) for deviate in (2.326, 3.719)]
-    assert scores == pytest.approx([2, 4], abs=0.15)
+    scores = [
+        calibration.score(5 + 2 * deviate, Condition(1, 1)) for deviate in (2.326, 3.09 + 0.75)
+    ]
+    assert scores == pytest.approx([2, 4], rel=0.05)
 
 
 def test_a_tail_leaves_the_starters_as_people_grow_in_number():

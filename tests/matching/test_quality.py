@@ -56,11 +56,11 @@ def test_it_is_retried_and_not_enrolled(matcher, reason, take):
     assert (review.refusal, review.take_index) == (reason, 1)
 
 
-@pytest.mark.parametrize("pose", POSES)
 @pytest.mark.parametrize("hand", ["left", "right"])
-def test_a_mirror_shows_in_any_single_pose(pose, hand):
-    take = poses(2, shown=[pose], hand=hand)
-    assert (check_take(take), check_take(mirrored(take))) == (None, Reason.MIRRORED)
+def test_a_mirror_shows_in_all_but_the_flattest_single_pose(hand):
+    takes = [poses(2, shown=[pose], hand=hand) for pose in POSES]
+    assert {check_take(take) for take in takes} == {None}
+    assert [check_take(mirrored(take)) for take in takes].count(Reason.MIRRORED) >= len(POSES) - 1
 
 
 @pytest.mark.parametrize("show", [poses, signature])

@@ -60,9 +60,15 @@ def test_nobody_is_enrolled_who_cant_log_in_and_the_other_credential_is_offered(
     assert list(site.admin.people()) == []
 
 
-def test_of_two_credentials_only_the_one_that_works_is_kept(new_site):
+def test_of_two_credentials_only_the_one_that_works_is_kept(new_site, monkeypatch):
     site, _ = new_site
-    hold_trials_to(site, 1.5e-15)  # the poses' last look gets half, which no score reaches
+    review = site.service.enrolment.review
+
+    def failing_poses(*given):
+        found = review(*given)
+        return replace(found, trials={name: name != "poses" for name in found.trials})
+
+    monkeypatch.setattr(site.service.enrolment, "review", failing_poses)
     result = enrol(site, "poses", "signature").result
     assert (result.decision, result.credentials) == ("enrolled", ["signature"])
     assert "you will log in with a signature" in result.advice

@@ -13,7 +13,7 @@ from handgate_models.matching import parameters
 from handgate_models.skeleton import Floats, Ints
 
 _NORMAL = NormalDist()
-_BOUND_AT = _NORMAL.inv_cdf(0.999)
+_ONE_IN_1000 = _NORMAL.inv_cdf(0.999)
 _RAREST_TRIALS = 3  # the highest scores that the fit reads
 _FEWEST_TRIALS = 12
 
@@ -67,7 +67,7 @@ class Tail(BaseModel):
             len(people), [1 / len(people)] * len(people), parameters.RESAMPLES
         )
         resampled = (draw[owners] * draw[references] for draw in draws)
-        thresholds = [line(counts) @ [_BOUND_AT, 1] for counts in resampled if counts.any()]
+        thresholds = [line(counts) @ [_ONE_IN_1000, 1] for counts in resampled if counts.any()]
         spread, mean = line(np.ones(len(raw)))
         margin = np.quantile(thresholds, parameters.CONFIDENCE) - np.median(thresholds)
         pairs = len(np.unique(owners * len(draws[0]) + references))
@@ -83,7 +83,7 @@ class Tail(BaseModel):
 
     @property
     def strictness(self) -> float:
-        return self.mean + _BOUND_AT * self.spread
+        return self.mean + _ONE_IN_1000 * self.spread
 
 
 class Calibration(BaseModel):
@@ -150,7 +150,10 @@ class Calibration(BaseModel):
         if not self.tails:
             return 0.0
         mean, spread = self.normal_for(condition)
-        return -math.log10(math.erfc(min((raw - mean) / spread, 35) / math.sqrt(2)) / 2)
+        deviate = (raw - mean) / spread
+        if deviate > _ONE_IN_1000:  # rare lookalikes make the far tail heavier than a normal one
+            return 3 + (deviate - _ONE_IN_1000) / parameters.FAR_TAIL_STEP
+        return -math.log10(_NORMAL.cdf(-deviate))
 
     def margin(self, raw: float, condition: Condition, rate: float) -> float:
         """By how many standard deviations `raw` clears what that share of non-mated ones reach."""

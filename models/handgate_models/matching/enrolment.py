@@ -126,20 +126,14 @@ class _Offer:
         if not (score := self._score(probe, others)):
             return None
         tracker = min(s.tracker for each in (probe, *others) for s in each.views.values())
-        if (
-            not (part := self.model.part_for(self.modality.credential, tracker))
-            or not part.agreement
-        ):
+        if not (part := self.model.part_for(self.modality.credential, tracker)):
             return 0
-        limits = part.agreement[
-            max(
-                (n for n in part.agreement if n <= score.condition.extent),
-                default=min(part.agreement),
-            )
-        ]
+        limits = part.agreement_for(score.condition.extent)
         if is_addition:
-            return min(score.stranger - limits.when_added, score.hand)
-        return score.stranger - limits.at_enrolment
+            return min(
+                score.stranger - max(limits.when_added, parameters.LOOSEST_ADDITION), score.hand
+            )
+        return score.stranger - limits.at_enrolment + self.modality.one_take_allowance
 
     def _score(self, probe: Template, others: list[Template]) -> Score | None:
         reference = _joined(others)

@@ -1,16 +1,25 @@
 """Extra Trees that say whether a comparison is of one person. They are served as ONNX."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import onnx.parser
 import onnxruntime
 from numpy.typing import NDArray
 
 from handgate_models.matching import parameters
+from handgate_models.onnx_trees import Nodes, add_trees, one_thread_session
 from handgate_models.skeleton import Floats
 
 _DOUBT = 0.02  # so that no forest is surer than 50 to 1
+_GRAPH = """
+    <ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3], producer_name: "handgate">
+    forest (float[rows, {features}] features) => (float[rows, 1] mated) {{
+        mated = ai.onnx.ml.TreeEnsembleRegressor
+            <n_targets = 1, aggregate_function = "AVERAGE"> (features)
+    }}
+"""
 
 
 class Forest:
@@ -20,28 +29,31 @@ class Forest:
     @classmethod
     def fit(cls, features: Floats, mated: NDArray[np.bool_]) -> Self | None:
         """None without comparisons of both kinds, as when everyone has a single take."""
-        from skl2onnx import to_onnx  # serving needs neither
-        from sklearn.ensemble import ExtraTreesClassifier
+        from sklearn.ensemble import ExtraTreesClassifier  # serving never needs it
 
         if mated.all() or not mated.any():
             return None
-        features = features.astype(np.float32)
         trees = ExtraTreesClassifier(
             parameters.TREES,
             min_samples_leaf=parameters.LEAF,
             max_features=0.3,
             class_weight="balanced",
             random_state=0,
-        ).fit(features, mated.astype(np.int64))
-        exported = to_onnx(trees, features[:1], name="forest", options={"zipmap": False})
-        return cls(exported.SerializeToString())
+        ).fit(features.astype(np.float32), mated)
+        model = onnx.parser.parse_model(_GRAPH.format(features=features.shape[1]))
+        add_trees(model.graph.node[0], (_nodes(each.tree_) for each in trees.estimators_))
+        return cls(model.SerializeToString())
 
     def log_odds(self, features: Floats) -> Floats:
-        mated: Floats = self._session.run(["probabilities"], {"X": features.astype(np.float32)})[0]
-        return np.log((mated[:, 1] + _DOUBT) / (1 + _DOUBT - mated[:, 1]))
+        mated: Floats = self._session.run(None, {"features": features.astype(np.float32)})[0][:, 0]
+        return np.log((mated + _DOUBT) / (1 + _DOUBT - mated))
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a few dozen rows don't repay a thread pool
-        return onnxruntime.InferenceSession(self.onnx, options, ["CPUExecutionProvider"])
+        return one_thread_session(self.onnx)
+
+
+def _nodes(tree: Any) -> Nodes:
+    leaves = np.flatnonzero(tree.feature < 0)
+    splits = tree.feature, tree.threshold, tree.children_left, tree.children_right
+    return Nodes(*splits, leaves, np.zeros_like(leaves), tree.value[leaves, 0, 1])

@@ -18,7 +18,7 @@ from handgate_models.errors import HandgateError
 from handgate_models.matching.calibration import Calibration
 from handgate_models.matching.forest import Forest
 from handgate_models.matching.modalities import AnyComparator
-from handgate_models.matching.parameters import FEATURE_VERSION
+from handgate_models.matching.parameters import FEATURE_VERSION, STRICTEST_AGREEMENT
 from handgate_models.matching.template import Tracker
 from handgate_models.skeleton import INDEX_TIP, PALM
 from handgate_models.takes import Device, Take
@@ -66,6 +66,13 @@ class Part(BaseModel):
     # A site's own takes against their owners' other takes, in rising order, and their length.
     mated_scores: tuple[float, ...] = ()
     mated_poses: int = 0
+
+    def agreement_for(self, poses: int) -> Agreement:
+        """Takes with more poses than were measured agree at least as well."""
+        if poses in self.agreement:
+            return self.agreement[poses]
+        fewer = (each.at_enrolment for count, each in self.agreement.items() if count < poses)
+        return Agreement(at_enrolment=max(fewer, default=0), when_added=STRICTEST_AGREEMENT)
 
 
 class _Version(BaseModel):

@@ -24,8 +24,9 @@ HOPELESS = 0.3  # half of all strangers score this much
 
 # Enrolment
 REFUSED_AT_ENROLMENT = 0.01  # of a person's own takes
-REFUSED_WHEN_ADDED = 0.04
-STRICTEST_AGREEMENT = (1.3, 2.0)  # in either case, no take needs a higher score than this
+REFUSED_WHEN_ADDED = 0.02
+STRICTEST_AGREEMENT = 2.0  # no take needs a higher score to count as the same person's,
+LOOSEST_ADDITION = 1.0  # and none is added to someone with a lower one
 DUPLICATE_RATE = 0.005
 
 # Fitting
@@ -39,6 +40,7 @@ FEWEST_MATED_TRIALS = 20  # for an FNIR to be stated
 
 # Calibration
 TAIL_SHARE = 0.1
+FAR_TAIL_STEP = 0.75  # past 1 in 1,000, standard deviations to each further factor of ten
 RESAMPLES = 60
 CONFIDENCE = 0.6
 PRIOR_PAIRS = 50  # with this many pairs of people, a site's tail and the starter's count alike

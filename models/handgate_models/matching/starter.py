@@ -24,9 +24,7 @@ _SYNTHETIC_PEOPLE = 80
 def build_starter(recordings: Mapping[str, People]) -> Model:
     """Each person's first takes enrol and the rest probe, so give takes in the order made."""
     real: dict[Kind, dict[str, Population]] = defaultdict(dict)
-    simulated = {
-        kind: {_SYNTHETIC: each} for kind, each in _populations(_synthetic_people()).items()
-    }
+    simulated: dict[Kind, dict[str, Population]] = defaultdict(dict)
     for name, people in recordings.items():
         if not (populations := _populations(people)):
             raise _too_few(name)
@@ -37,6 +35,8 @@ def build_starter(recordings: Mapping[str, People]) -> Model:
             if kind.tracker is Tracker.FIRST_GENERATION:
                 newer = kind._replace(tracker=Tracker.GEMINI)
                 simulated[newer][name] = _populations(_as_gemini_would_see(people))[newer]
+    for kind, population in _populations(_synthetic_people()).items():
+        simulated[kind][_SYNTHETIC] = population
 
     parts: list[Part] = []
     for kind, each in real.items():

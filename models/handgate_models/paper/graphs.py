@@ -5,16 +5,14 @@ Each takes `features` (frames, features) and gives `scores` (frames, people) and
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 import onnx
 import onnx.parser
-import onnxruntime
 from numpy.typing import ArrayLike
 
+from handgate_models.onnx_trees import Nodes, add_trees, one_thread_session
 from handgate_models.paper.trees import Tree
 from handgate_models.skeleton import Floats
 
@@ -41,39 +39,22 @@ def build_graph(steps: str, features: int, people: int, **constants: ArrayLike) 
 
 def forest_graph(trees: Iterable[Tree], features: int, people: int) -> onnx.ModelProto:
     """Only the people in a leaf get a weight, so the size doesn't grow with the gallery."""
-    attributes: defaultdict[str, list[Any]] = defaultdict(list)
-    for number, tree in enumerate(trees):
-        splits = tree.feature >= 0
-        leaves = np.flatnonzero(~splits)
-        leaves = leaves[np.argsort(tree.span[leaves, 0])]
-        sizes = tree.span[:, 1] - tree.span[:, 0]
-        places = np.repeat(leaves, sizes[leaves]) * people + tree.labels
-        places, counts = np.unique(places, return_counts=True)
-        leaf, person = np.divmod(places, people)
-        arrays = {
-            "nodes_treeids": np.full(len(splits), number),
-            "nodes_nodeids": np.arange(len(splits)),
-            "nodes_modes": np.where(splits, b"BRANCH_LEQ", b"LEAF"),
-            "nodes_featureids": tree.feature * splits,
-            "nodes_values": tree.threshold,
-            "nodes_truenodeids": tree.left,
-            "nodes_falsenodeids": tree.left + splits,
-            "target_treeids": np.full(len(leaf), number),
-            "target_nodeids": leaf,
-            "target_ids": person,
-            "target_weights": counts / sizes[leaf],
-        }
-        for name, array in arrays.items():
-            attributes[name] += array.tolist()
-
     forest = f"""scores = ai.onnx.ml.TreeEnsembleRegressor
         <n_targets = {people}, aggregate_function = "AVERAGE"> (features)"""
     model = build_graph(forest + ONE_MINUS_BEST, features, people)
-    for name, values in attributes.items():
-        # onnx.helper.make_attribute would inspect each of a million values in Python.
-        kind = {int: "INTS", float: "FLOATS", bytes: "STRINGS"}[type(values[0])]
-        model.graph.node[0].attribute.add(name=name, type=kind, **{kind.lower(): values})
+    add_trees(model.graph.node[0], (_nodes(tree, people) for tree in trees))
     return model
+
+
+def _nodes(tree: Tree, people: int) -> Nodes:
+    leaves = np.flatnonzero(tree.feature < 0)
+    leaves = leaves[np.argsort(tree.span[leaves, 0])]
+    sizes = tree.span[:, 1] - tree.span[:, 0]
+    places = np.repeat(leaves, sizes[leaves]) * people + tree.labels
+    places, counts = np.unique(places, return_counts=True)
+    leaf, person = np.divmod(places, people)
+    splits = tree.feature, tree.threshold, tree.left, tree.left + 1
+    return Nodes(*splits, leaf, person, counts / sizes[leaf])
 
 
 def with_metadata(model: onnx.ModelProto, metadata: Mapping[str, object]) -> bytes:
@@ -87,9 +68,7 @@ class Graph:
     """One of these graphs, ready to run on one thread."""
 
     def __init__(self, model: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._session = one_thread_session(model)
         stored = self._session.get_modelmeta().custom_metadata_map
         self.metadata = {key: json.loads(value) for key, value in stored.items()}
 
