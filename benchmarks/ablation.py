@@ -7,75 +7,42 @@ FOLDER holds poses-25, digits-38 and signatures-44 as Parquet. It takes about fi
 
 import argparse
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
 import polars as pl
 
-from handgate_evaluation import served
+from handgate_evaluation import sites
 from handgate_evaluation.evaluate import evaluate
 from handgate_evaluation.metrics import Curve
 from handgate_evaluation.settings import Protocol, Settings
-from handgate_evaluation.trials import MAIN
-from handgate_models.matching import Refit, build_starter, holds, pairs, parameters, signatures
-from handgate_models.matching.comparison import Comparison
-from handgate_sensor.recordings import read_recordings
+from handgate_evaluation.trials import MAIN, scores_of
+from handgate_models.matching import Refit, normalisation
+from handgate_models.matching.poses import Poses
+from handgate_models.matching.poses import comparator as poses
+from handgate_models.matching.signature import Signature, background
+from handgate_models.matching.signature import comparator as signature
 
-STARTER_SOURCE = {"poses-25": "digits-38", "digits-38": "poses-25", "signatures-44": "digits-38"}
-exemplars = holds.exemplars
-
-
-def one_median(clips, hand):
-    values = exemplars(clips, hand)
-    values[:] = np.median(values, axis=1, keepdims=True)
-    return values
-
-
-def blind_to(*groups):
-    def blinded(clips, hand):
-        values = exemplars(clips, hand)
-        for group in groups:
-            values[..., holds.COLUMNS[group]] = 128
-        return values
-
-    return patch.object(holds, "exemplars", blinded)
-
-
-WHOLE = patch.object(holds, "exemplars", exemplars)
-NO_LEAD = patch.object(parameters, "LEAD_WEIGHT", 1e-3)  # still enough to choose the finalists
+WHOLE = patch.object(sites, "refit", sites.refit)
+NO_REFIT = patch.object(sites, "refit", lambda starter, *_: Refit(starter, False, ""))
 POSES = {
     "Everything": WHOLE,
-    "One median a hold, not six exemplars": patch.object(holds, "exemplars", one_median),
-    "No lead over rivals": NO_LEAD,
-    "No forest": patch.object(Comparison, "opinions", lambda self, *_: 0 * self.distances),
-    "No refit on the gallery": patch.object(served, "refit", lambda s, *_: Refit(s, False, "")),
-    "Training pairs not resized or moved": patch.object(pairs, "revisit", lambda s, *_, **__: s),
-    "Blind to hand size": blind_to("size", "build"),
-    "Blind to place, height and heading": blind_to("place", "height", "heading"),
-    "Blind to finger splay": blind_to("splay", "spread"),
+    "No forest": patch.object(poses, "FOREST_WEIGHT", 0),
+    "No cohort": patch.object(Poses, "cohort", 0),
+    "A plain mean over the poses": patch.object(normalisation, "LENIENCE", 0.01),
+    "No refit on the gallery": NO_REFIT,
 }
 SIGNATURES = {
     "Everything": WHOLE,
-    "No lead over rivals": NO_LEAD,
-    "Stray frames at the ends kept": patch.object(signatures, "_STRAY_SHARE", 0.0),
-    "Depth at full weight": patch.object(signatures, "_DEPTH_WEIGHT", np.ones(3)),
+    "No forest": patch.object(signature, "FOREST_WEIGHT", 0),
+    "No credit for a rare hand": patch.object(background, "RAREST", 0),
+    "No refit on the gallery": NO_REFIT,
+    "The drawing alone": patch.object(Signature, "watcher_rate", None),
 }
 
 
-def people_in(path):
-    people = defaultdict(list)
-    for recorded in read_recordings(path).takes():
-        if recorded.role != "unused":
-            people[recorded.subject].append(recorded.take)
-    return people
-
-
 def rates(trials):
-    right = (trials["candidate"] == trials["person"]).fill_null(False).to_numpy()
-    scores = trials["score"].fill_null(-np.inf).to_numpy()
-    curve = Curve.of(scores, trials["stranger"].to_numpy(), right)
+    curve = Curve.of(*scores_of(trials))
     return f"{curve.eer:.1%} / {curve.fnir_at(0.01):.1%}"
 
 
@@ -83,18 +50,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    for name, other in STARTER_SOURCE.items():
+    for name in ("poses-25", "digits-38", "signatures-44"):
         print(f"{name}: EER / FNIR at FPIR 1%, for everyone and for the people set aside")
-        source = {other: people_in(folder / f"{other}.parquet")}
         for label, change in (SIGNATURES if name == "signatures-44" else POSES).items():
-            with change, tempfile.TemporaryDirectory() as scratch:
-                out, starter = Path(scratch), Path(scratch) / "starter.zip"
-                starter.write_bytes(build_starter(source).to_bytes())
-                settings = Settings(Protocol.LATER_TAKE, quick=True, jobs=1, starter=starter)
-                evaluate(folder / f"{name}.parquet", out, settings)
-                trials = pl.read_parquet(out / "scores.parquet").filter(condition=MAIN)
+            with change, tempfile.TemporaryDirectory() as out:
+                settings = Settings(Protocol.LATER_TAKE, quick=True, jobs=1)
+                evaluate(folder / f"{name}.parquet", Path(out), settings)
+                trials = pl.read_parquet(Path(out) / "scores.parquet").filter(condition=MAIN)
             set_aside = trials.filter(pl.col("person").cast(int) % 3 == 0)
-            print(f"  {label:40} {rates(trials):16} {rates(set_aside)}", flush=True)
+            print(f"  {label:32} {rates(trials):16} {rates(set_aside)}", flush=True)
 
 
 if __name__ == "__main__":

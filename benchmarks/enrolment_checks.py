@@ -1,8 +1,9 @@
-"""How often enrolment refuses a second name, and a take by someone else.
+"""What the checks at enrolment refuse, and whether the FNIR that a site states holds.
 
 python -m benchmarks.enrolment_checks FILE
 
-FILE is a recording with `subject_id`, `take` and `role`.
+FILE is a recording with `subject_id`, `take` and `role`. People whose `subject_id` divides by 5 are
+the strangers.
 """
 
 import argparse
@@ -22,23 +23,35 @@ def main():
     by_role = defaultdict(lambda: defaultdict(list))
     for each in recorded:
         by_role[each.role][each.subject].append(each.take)
-    enrolled, later = by_role["enroll"], by_role["probe"]
+    offered, later = by_role["enroll"], by_role["probe"]
     starter = load_starter().without(each.take for each in recorded)
-    templates = {person: template_of(takes) for person, takes in enrolled.items()}
-
-    site = Matcher(refit(starter, enrolled).model)
-    site.add_all(templates)
-    found = [site.review(later[person][:3]).same_as == person for person in enrolled]
-    print(f"Second names refused: {np.mean(found):.0%} of {len(found)}")
 
     empty = Matcher(starter)
-    mixtures = [
-        empty.review([*takes[:-1], enrolled[other][0]]).refusal is not None
-        for person, takes in enrolled.items()
-        for other in enrolled
-        if other != person and _poses(takes[0]) & _poses(enrolled[other][0])
-    ]
-    print(f"Mixed enrolments refused: {np.mean(mixtures):.0%} of {len(mixtures)}")
+    reviews = {person: empty.review(takes) for person, takes in offered.items()}
+    report("Enrolments refused", [review.refusal for review in reviews.values()])
+    report("Trial logins failed", [False in review.trials.values() for review in reviews.values()])
+    enrolled = {p: takes for p, takes in offered.items() if int(p) % 5 and not reviews[p].refusal}
+    strangers = [takes[0] for person, takes in later.items() if int(person) % 5 == 0]
+    pairs = [(person, take) for person in enrolled for take in strangers]
+    alike = [(p, take) for p, take in pairs if _poses(take) & _poses(enrolled[p][0])]
+    report(
+        "Mixed enrolments refused", [empty.review([*enrolled[p][:-1], t]).refusal for p, t in alike]
+    )
+
+    site = Matcher(refit(starter, enrolled).model)
+    site.add_all({person: template_of(takes) for person, takes in enrolled.items()})
+    own = [(person, take) for person in enrolled for take in later[person]]
+    report("Second names refused", [site.review(later[p][:3]).same_as == p for p in enrolled])
+    report("Own added takes refused", [site.review([take], p).refusal for p, take in own])
+    for label, tries in (("Strangers'", pairs), ("With a shared pose, strangers'", alike)):
+        report(f"{label} takes added", [not site.review([take], p).refusal for p, take in tries])
+
+    stated = next(rates.fnir for rates in site.expected_rates() if rates.people)
+    report(f"FNIR stated {stated:.1%}, measured", [site.identify(t).person != p for p, t in own])
+
+
+def report(label, outcomes):
+    print(f"{label}: {np.mean(list(map(bool, outcomes))):.1%} of {len(outcomes)}")
 
 
 def _poses(take):

@@ -22,7 +22,7 @@ _FINGER_MM = [(8.0, 120.0), (12.0, 80.0), (3.0, 55.0), (0.0, 90.0)]
 _BONE_MM = np.array([(15.0, 110.0), (15.0, 85.0), (10.0, 60.0), (0.0, 60.0), *_FINGER_MM * 4])
 _BONES = PARENTS, np.arange(1, len(PARENTS) + 1), _BONE_MM
 _PALM_TO_TIP = np.array([PALM]), np.array([INDEX_TIP]), np.array([(10.0, 220.0)])
-_WRIST_MM = 20.0, 130.0  # from the palm centre
+_PALM_TO_WRIST = np.array([0]), np.array([1]), np.array([(20.0, 130.0)])
 _OTHER_UNITS_MM = (1000.0, 25.4, 10.0, 0.001)  # metres, inches, centimetres and micrometres
 
 # The first-generation tracker gives everyone these first and second bones, from index to pinky, as
@@ -66,7 +66,8 @@ def without_misread_frames(
 
 def is_wrist(wrist: Floats, palm: Floats) -> bool:
     """Clients with no wrist to give may fill it with zeros, or with the palm."""
-    return bool(_WRIST_MM[0] < np.median(np.linalg.norm(wrist - palm, axis=1)) < _WRIST_MM[1])
+    pairs = np.stack([palm, wrist], axis=1, dtype=np.float32)
+    return bool(2 * np.count_nonzero(_within(pairs, *_PALM_TO_WRIST)) > len(pairs))
 
 
 def flexes(joints: Floats, least_mm: float) -> bool:

@@ -36,12 +36,15 @@ class SignatureComparator(Comparator):
         totals = np.zeros(len(references))
         for view, samples in probe.views.items():
             shown = {name: array[-1:] for name, array in samples.arrays.items()}
-            numbers = [n for n, each in enumerate(references) if _admits(each, probe, view)]
-            enrolled = [references[number].views[view] for number in numbers]
+            joints = int(shown["joints"][0])
+            signers = [_signer(reference, view, joints) for reference in references]
+            numbers = [number for number, signer in enumerate(signers) if signer]
             if numbers:
-                totals[numbers] += _log_distances(shown, [each.arrays for each in enrolled])
-            for number, each in zip(numbers, enrolled, strict=True):
-                pairs[number].append((shown, Signer.of(each, view.hand)))
+                totals[numbers] += _log_distances(
+                    shown, [references[n].views[view].arrays for n in numbers]
+                )
+            for pair, signer in zip(pairs, signers, strict=True):
+                pair += [(shown, signer)] if signer else []
         devices = np.array([len(each) for each in pairs])
         similarity = -totals / np.where(devices, devices, np.nan)
         return SignatureComparison(similarity[None], devices, pairs, self)
@@ -93,13 +96,17 @@ def as_copied(evidence: Floats) -> Floats:
     return copied
 
 
-def _admits(reference: Template, probe: Template, view: View) -> bool:
+def _signer(reference: Template, view: View, joints: int) -> Signer | None:
     """Leaving joints out must not help, so both sides need the most that this hand enrolled."""
     if view not in reference.views:
-        return False
-    signers = {v: Signer.of(s, v.hand) for v, s in reference.views.items() if v[:2] == view[:2]}
-    needed = max(signer.joints for signer in signers.values())
-    return bool(min(signers[view].joints, probe.views[view].arrays["joints"][-1]) >= needed)
+        return None
+    signer = Signer.of(reference.views[view], view.hand)
+    for other, samples in reference.views.items():
+        if other[:2] == view[:2] and Signer.of(samples, view.hand).joints > min(
+            signer.joints, joints
+        ):
+            return None
+    return signer
 
 
 def _log_distances(shown: Arrays, enrolled: list[Arrays]) -> Floats:

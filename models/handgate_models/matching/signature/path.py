@@ -34,16 +34,13 @@ class Path(NamedTuple):
     seconds: float
     joints: Joints
     whole_hands: Floats  # (frames, 21, 3) while it wrote
-
-    @property
-    def pointing(self) -> Floats:
-        """Where the finger points: the one axis that every client's joints give, on any mount."""
-        return unit((self.points[:, 0] - self.points[:, 1]).mean(axis=0))
+    # Where the finger points: the one axis that every client's joints give, on any mount.
+    pointing: Floats
 
 
 def path_of(clip: Clip, hand: Hand) -> Path:
     steps = np.ones(len(clip) - 1) if clip.clock is None else np.diff(clip.clock.astype(float))
-    usual = np.median(steps)
+    usual = np.sort(steps)[len(steps) // 2] if len(steps) else 0
     steps = steps.clip(0, None) / usual if usual > 0 else np.ones_like(steps)
     step_s = usual / 1e6 if clip.timestamps_us is not None and usual > 0 else 1 / UNTIMED_RATE_HZ
 
@@ -66,11 +63,13 @@ def path_of(clip: Clip, hand: Hand) -> Path:
         [joints[:, PALM]] * 2 if placed is None else [placed if given is None else given, placed]
     )
     points = np.concatenate([joints[:, INDEX_TIP], joints[:, PALM], *wrists], axis=1, dtype=float)
+    even = _smoothed(resample(time, points, STEPS + len(_SMOOTHING) - 1)).reshape(-1, 4, 3)
     return Path(
-        _smoothed(resample(time, points, STEPS + len(_SMOOTHING) - 1)).reshape(-1, 4, 3),
+        even,
         max((time[-1] - time[0]) * step_s, 1e-3),
         Joints.ALL if has_all else Joints.TIP if placed is None else Joints.WRIST,
         joints if has_all else joints[:0],
+        unit(even[:, 0].sum(axis=0) - even[:, 1].sum(axis=0)),
     )
 
 
