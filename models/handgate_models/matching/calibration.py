@@ -14,6 +14,7 @@ from handgate_models.skeleton import Floats, Ints
 
 _NORMAL = NormalDist()
 _ONE_IN_1000 = _NORMAL.inv_cdf(0.999)
+_START = _NORMAL.inv_cdf(1 - parameters.TAIL_SHARE)
 _RAREST_TRIALS = 3  # the highest scores that the fit reads
 _FEWEST_TRIALS = 12
 
@@ -82,6 +83,10 @@ class Tail(BaseModel):
         )
 
     @property
+    def start(self) -> float:
+        return self.mean + _START * self.spread
+
+    @property
     def strictness(self) -> float:
         return self.mean + _ONE_IN_1000 * self.spread
 
@@ -122,8 +127,8 @@ class Calibration(BaseModel):
                 further = (1 / most - 1 / extent) / (1 / (most - 1) - 1 / most)
                 tail = before.towards(last, 1 + further, last.condition._replace(extent=extent))
                 # With no cohort, nothing corrects for a site whose people are all more alike. So
-                # the tail only steepens, about its 1% point.
-                pivot = last.mean + _NORMAL.inv_cdf(0.99) * (last.spread - tail.spread)
+                # the tail only steepens, about its 0.4% point.
+                pivot = last.mean + _NORMAL.inv_cdf(0.996) * (last.spread - tail.spread)
                 tails.append(
                     tail if tail.condition.cohort else tail.model_copy(update={"mean": pivot})
                 )
@@ -136,8 +141,13 @@ class Calibration(BaseModel):
         measured = {tail.condition[:2] for tail in self.tails}
         tails = [tail for tail in prior.tails if tail.condition[:2] not in measured]
         for tail in self.tails:
-            share = tail.pairs**2 / (tail.pairs**2 + parameters.PRIOR_PAIRS**2)
-            tails.append(prior._at(tail.condition).towards(tail, share, tail.condition))
+            before, weight = prior._at(tail.condition), tail.pairs**2
+            start, spread = (weight / (weight + pairs**2) for pairs in parameters.PRIOR_PAIRS)
+            start = before.start + start * (tail.start - before.start)
+            spread = before.spread + spread * (tail.spread - before.spread)
+            tails.append(
+                tail.model_copy(update={"mean": start - _START * spread, "spread": spread})
+            )
         return Calibration(tails=tuple(tails))
 
     def _at(self, condition: Condition) -> Tail:

@@ -19,7 +19,7 @@ from handgate_models.matching.quality import live_clips
 from handgate_models.matching.template import Samples, Template, View
 from handgate_models.takes import Take
 
-_CHECKED_FOR_TWINS = 12  # the newest takes, since only those are kept
+_NEWEST = 12  # takes to compare with, since only the newest are kept
 
 
 def review(
@@ -79,7 +79,7 @@ class _Offer:
             is_addition = probe.hands[0] in enrolled.hands
             margin = self._margin(probe, [enrolled], is_addition)
             if margin is None:
-                margin = self._margin(probe, earlier, is_addition)
+                margin = self._margin(probe, earlier[-_NEWEST:], is_addition)
             if margin is None and is_addition:
                 return self.modality.incomparable, number
             if margin is not None and margin < 0:
@@ -90,13 +90,13 @@ class _Offer:
     def trial_login(self, fmr: float) -> bool | None:
         """The newest take against the rest, as a login judges it. None if there is no rest."""
         *earlier, last = self.probes.values()
-        score = self._score(last, [self.enrolled, *earlier])
+        score = self._score(last, [self.enrolled, *earlier[-_NEWEST:]])
         # A login's last look at the poses gets half of its rate.
         return score and score.among(1) >= -math.log10(fmr / 2 if len(last.poses) > 1 else fmr)
 
     def twin(self) -> str | None:
         """Someone else whom most of the takes match beyond doubt."""
-        newest = list(self.probes.values())[-_CHECKED_FOR_TWINS:]
+        newest = list(self.probes.values())[-_NEWEST:]
         found = [pipeline.search(probe, self.gallery, self.model, None) for probe in newest]
         sure = -math.log10(parameters.DUPLICATE_RATE)
         votes = Counter(e.person for e in found if isinstance(e, Evidence) and e.score >= sure)
@@ -116,7 +116,7 @@ class _Offer:
     def _least_like_the_rest(self) -> int:
         def margin(number: int) -> float:
             rest = [probe for other, probe in self.probes.items() if other != number]
-            found = self._margin(self.probes[number], rest, False)
+            found = self._margin(self.probes[number], rest[-_NEWEST:], False)
             return math.inf if found is None else found
 
         return min(reversed(self.probes), key=margin)

@@ -43,4 +43,6 @@ TAIL_SHARE = 0.1
 FAR_TAIL_STEP = 0.75  # past 1 in 1,000, standard deviations to each further factor of ten
 RESAMPLES = 60
 CONFIDENCE = 0.6
-PRIOR_PAIRS = 50  # with this many pairs of people, a site's tail and the starter's count alike
+# With so many pairs of people, a site counts as much as the starter: for where a tail starts, and
+# for its spread, which takes more to measure.
+PRIOR_PAIRS = (30, 100)

@@ -44,6 +44,7 @@ class _Outcome(NamedTuple):
     poses: int
     fnir: float
     fpir: float
+    hands: float  # the share of strangers whose hand passed, whatever they wrote
 
     def __str__(self) -> str:
         return f"{self.fnir:.0%} of owners refused and {self.fpir:.1%} of strangers let in"
@@ -78,7 +79,8 @@ def refit(starter: Model, gallery: People, current: Model | None = None) -> Refi
         sentences.append(f"Calibrated {kind.credential} on {part.people} people.")
         if len(new.mated) >= parameters.FEWEST_MATED_TRIALS:
             sentences.append(f"On {len(new.mated)} of their takes: {new}, against {old} before.")
-            worse |= old.fpir <= _JUDGED_RATE and new.fnir > old.fnir + _NOTICEABLE
+            is_safe = old.fpir <= _JUDGED_RATE and old.hands <= new.hands
+            worse |= is_safe and new.fnir > old.fnir + _NOTICEABLE
         gains |= old.fpir > max(3 * _JUDGED_RATE, new.fpir)
     if not parts:
         return Refit(
@@ -112,7 +114,7 @@ def _try_out(kind: Kind, population: Population, model_for: Callable[[int], Mode
     people = dict(
         zip(map(str, range(len(population.references))), population.references, strict=True)
     )
-    mated, poses, missed, let_in = [], [], [], []
+    mated, poses, missed, let_in, hands = [], [], [], [], list[bool]()
     threshold = -math.log10(_JUDGED_RATE)
     for probe in draw.sample(population.probes, min(len(population.probes), _JUDGED_TAKES)):
         shown, owner, model = (
@@ -134,12 +136,9 @@ def _try_out(kind: Kind, population: Population, model_for: Callable[[int], Mode
             missed.append(own[owner].among(len(others) + 1) < threshold)
         if strangers := pipeline.score(shown, references, others, cohort, model):
             let_in.append(max(each.among(len(others)) for each in strangers.values()) >= threshold)
-    return _Outcome(
-        mated,
-        int(np.median(poses or [0])),
-        float(np.mean(missed or [False])),
-        float(np.mean(let_in or [False])),
-    )
+            hands += [each.hand >= 0 for each in strangers.values()]
+    shares = (float(np.mean(each or [False])) for each in (missed, let_in, hands))
+    return _Outcome(mated, int(np.median(poses or [0])), *shares)
 
 
 def _setups(takes: Sequence[Take], kind: Kind) -> tuple[tuple[Device, str], ...]:

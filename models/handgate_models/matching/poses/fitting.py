@@ -22,7 +22,7 @@ _BACKGROUND_SHARE = 0.2  # the strangers' mean likelihood is about that of this 
 _STRANGER_COST = 10.0  # so that the fit is best where few strangers pass
 
 # Between visits: the tracker's scale for a take and for a hold, and where the hand is held.
-TAKE_SCALE, HOLD_SCALE, PLACE_MM = 0.02, 0.01, 15.0
+TAKE_SCALE, HOLD_SCALE, PLACE_MM = 0.03, 0.015, 15.0
 
 _Trial = tuple[Template, list[Template]]  # a probe, then its owner's reference and strangers'
 
