@@ -30,9 +30,9 @@ def takes_by_role(name):
 @pytest.mark.parametrize(
     ("name", "most_eer", "most_fnir", "most_fnir_when_few"),
     [
-        ("poses-25", 0.035, 0.09, 0.22),
-        ("digits-38", 0.07, 0.2, 0.58),
-        ("signatures-44", 0.04, 0.04, 0.08),
+        ("poses-25", 0.04, 0.12, 0.26),
+        ("digits-38", 0.09, 0.19, 0.46),
+        ("signatures-44", 0.045, 0.05, 0.09),
     ],
 )
 def test_owners_get_in_and_strangers_do_not(
@@ -48,7 +48,7 @@ def test_owners_get_in_and_strangers_do_not(
     for condition in {"sideways", "gallery_of_1", "gallery_of_3", "gallery_of_5", "exchange"} & set(
         figures
     ):
-        assert figures[condition]["fpir"] <= 0.02, condition
+        assert figures[condition]["fpir"] <= 0.015, condition
     for condition in (
         "verify",
         "verify_gallery_of_1",
@@ -66,7 +66,7 @@ def test_owners_get_in_and_strangers_do_not(
 def test_people_who_make_the_same_sign_are_kept_out(tmp_path):
     figures = evaluated("same-signs-9", tmp_path, Protocol.IMITATION)
     assert figures["fpir"] <= 0.01
-    assert figures["eer"] <= 0.24
+    assert figures["eer"] <= 0.2
 
 
 @pytest.mark.parametrize("name", ["gemini-stream", "lmc2-holds-2"])

@@ -129,11 +129,12 @@ class _Offer:
         if not (part := self.model.part_for(self.modality.credential, tracker)):
             return 0
         limits = part.agreement_for(score.condition.extent)
+        least = max(
+            limits.when_added if is_addition else limits.at_enrolment, parameters.LOOSEST_AGREEMENT
+        )
         if is_addition:
-            return min(
-                score.stranger - max(limits.when_added, parameters.LOOSEST_ADDITION), score.hand
-            )
-        return score.stranger - limits.at_enrolment + self.modality.one_take_allowance
+            return min(score.stranger - least, score.hand)
+        return score.stranger - least + self.modality.one_take_allowance
 
     def _score(self, probe: Template, others: list[Template]) -> Score | None:
         reference = _joined(others)

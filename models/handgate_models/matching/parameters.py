@@ -26,7 +26,7 @@ HOPELESS = 0.3  # half of all strangers score this much
 REFUSED_AT_ENROLMENT = 0.01  # of a person's own takes
 REFUSED_WHEN_ADDED = 0.02
 STRICTEST_AGREEMENT = 2.0  # no take needs a higher score to count as the same person's,
-LOOSEST_ADDITION = 1.0  # and none is added to someone with a lower one
+LOOSEST_AGREEMENT = 1.0  # and none does with a lower one
 DUPLICATE_RATE = 0.005
 
 # Fitting

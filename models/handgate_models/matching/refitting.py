@@ -47,7 +47,7 @@ class _Outcome(NamedTuple):
     hands: float  # the share of strangers whose hand passed, whatever they wrote
 
     def __str__(self) -> str:
-        return f"{self.fnir:.0%} of owners refused and {self.fpir:.1%} of strangers let in"
+        return f"refused {self.fnir:.0%} of owners and let in {self.fpir:.1%} of strangers"
 
 
 def refit(starter: Model, gallery: People, current: Model | None = None) -> Refit:
@@ -76,9 +76,11 @@ def refit(starter: Model, gallery: People, current: Model | None = None) -> Refi
             part := fitted.part.model_copy(update=measured | {"setups": _setups(takes, kind)})
         )
 
-        sentences.append(f"Calibrated {kind.credential} on {part.people} people.")
-        if len(new.mated) >= parameters.FEWEST_MATED_TRIALS:
-            sentences.append(f"On {len(new.mated)} of their takes: {new}, against {old} before.")
+        calibrated = f"Calibrated {kind.credential} on {part.people} people"
+        measured_enough = len(new.mated) >= parameters.FEWEST_MATED_TRIALS
+        outcomes = f": on {len(new.mated)} takes it {new}, where the model before {old}"
+        sentences.append(f"{calibrated}{outcomes if measured_enough else ''}.")
+        if measured_enough:
             is_safe = old.fpir <= _JUDGED_RATE and old.hands <= new.hands
             worse |= is_safe and new.fnir > old.fnir + _NOTICEABLE
         gains |= old.fpir > max(3 * _JUDGED_RATE, new.fpir)
