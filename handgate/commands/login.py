@@ -181,7 +181,7 @@ def _print_policy(report: "PolicyReport") -> None:
         f"first hour at one kiosk, then {report.later_hour_odds:.2%} an hour."
     )
     typer.echo(
-        f"  A watcher who copies a signature perfectly gets in on up to {report.watcher_rate:.0%} "
+        f"  A watcher who copies a signature perfectly gets in on about {report.watcher_rate:.0%} "
         f"of tries, and {report.watcher_first_hour_odds:.0%} in the first hour."
     )
     for rates in report.expected:

@@ -85,7 +85,7 @@ def _print_rates(action: str, accepted: str, refused: str, rates: "ExpectedRates
     missed = "unknown" if rates.fnir is None else f"{rates.fnir:.1%}"
     print(f"\n{action} by {rates.credential}, {rates.people:,} enrolled: {status}")
     print(f"  Strangers accepted ({accepted}): {rates.fpir:.2%}")
-    watchers = "unmeasured" if rates.watcher_rate is None else f"up to {rates.watcher_rate:.0%}"
+    watchers = "unmeasured" if rates.watcher_rate is None else f"about {rates.watcher_rate:.0%}"
     print(f"  Watchers accepted, who copy it perfectly: {watchers}")
     print(f"  Enrolled people turned away ({refused}): {missed}")
     print(

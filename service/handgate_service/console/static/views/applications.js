@@ -13,7 +13,7 @@ function odds(report) {
     facts({
       "A stranger": `gets in on ${percent(report.rate)} of tries`,
       "If they go on": `${percent(report.first_hour_odds)} in the first hour (${report.first_hour_tries} tries), then ${percent(report.later_hour_odds)} an hour`,
-      "A watcher": `who copies a signature perfectly gets in on up to ${percent(report.watcher_rate)} of tries, and ${percent(report.watcher_first_hour_odds)} in the first hour`,
+      "A watcher": `who copies a signature perfectly gets in on about ${percent(report.watcher_rate)} of tries, and ${percent(report.watcher_first_hour_odds)} in the first hour`,
       ...Object.fromEntries(refused),
     }),
   ];
