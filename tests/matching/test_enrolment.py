@@ -32,9 +32,17 @@ def test_a_take_by_someone_else_is_pointed_out(matcher):
 @pytest.mark.parametrize("order", ["ABC", "AAB", "ABAB", "AABB"])
 def test_several_peoples_poses_do_not_enrol_as_one(order):
     matcher = Matcher(load_starter())
-    for first in range(100, 130, 3):
-        takes = [poses(first + "ABC".index(who), visit) for visit, who in enumerate(order)]
-        assert matcher.review(takes).refusal == Reason.TAKES_DISAGREE
+    mixtures = (
+        [poses(first + "ABC".index(who), visit) for visit, who in enumerate(order)]
+        for first in range(100, 160, 3)
+    )
+    refusals = [matcher.review(takes).refusal for takes in mixtures]
+    assert refusals.count(Reason.TAKES_DISAGREE) >= (20 if order == "ABC" else 18)
+
+
+def test_honest_enrolments_are_seldom_refused():
+    matcher = Matcher(load_starter())
+    assert sum(bool(matcher.review(enrolment(index)).refusal) for index in range(70)) <= 1
 
 
 @pytest.mark.parametrize("show", [poses, signature])

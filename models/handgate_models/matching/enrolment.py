@@ -129,12 +129,11 @@ class _Offer:
         if not (part := self.model.part_for(self.modality.credential, tracker)):
             return 0
         limits = part.agreement_for(score.condition.extent)
-        least = max(
-            limits.when_added if is_addition else limits.at_enrolment, parameters.LOOSEST_AGREEMENT
-        )
         if is_addition:
+            least = max(limits.when_added, parameters.LOOSEST_AGREEMENT)
             return min(score.stranger - least, score.hand)
-        return score.stranger - least + self.modality.one_take_allowance
+        allowance = parameters.ONE_TAKE_ALLOWANCE / len(others)
+        return score.stranger - max(limits.at_enrolment - allowance, parameters.LOOSEST_AGREEMENT)
 
     def _score(self, probe: Template, others: list[Template]) -> Score | None:
         reference = _joined(others)

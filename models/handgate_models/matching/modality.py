@@ -72,7 +72,6 @@ class Modality(ABC):
     credential: ClassVar[Credential]
     noun: ClassVar[str]  # as in "a take of the poses"
     advised_takes: ClassVar[int]
-    one_take_allowance: ClassVar[float]  # how much lower a take scores against a single other
     cohort: ClassVar[int]  # how many other people a score is normalised by
     watcher_rate: ClassVar[float | None]  # the share of watchers whose `hand` may pass
     within_reach: ClassVar[float]  # a runner-up whose similarity trails by more is not judged

@@ -27,6 +27,7 @@ REFUSED_AT_ENROLMENT = 0.01  # of a person's own takes
 REFUSED_WHEN_ADDED = 0.02
 STRICTEST_AGREEMENT = 2.0  # no take needs a higher score to count as the same person's,
 LOOSEST_AGREEMENT = 1.0  # and none does with a lower one
+ONE_TAKE_ALLOWANCE = 1.0  # how much lower a take scores against one other; half against two
 DUPLICATE_RATE = 0.005
 
 # Fitting

@@ -151,7 +151,7 @@ def _score(
                 hand, Condition(condition.devices, joints), modality.watcher_rate
             )
         scores[people[n]] = Score(
-            part.strangers.score(raw[n] + opinion, condition), margin, condition
+            part.strangers.score(float(raw[n] + opinion), condition), margin, condition
         )
     return scores
 

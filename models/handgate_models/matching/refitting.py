@@ -25,6 +25,7 @@ from handgate_models.takes import Device, Take
 
 _SITE = "this site"
 _JUDGED_RATE = 0.01
+_BROKEN_PROMISE = 0.03  # a site's few takes can't tell a lower FPIR from the one aimed at
 _JUDGED_TAKES = 150
 _JUDGED_GALLERY = 30
 _NOTICEABLE = 0.05  # a smaller rise in the share of misses is noise
@@ -81,9 +82,9 @@ def refit(starter: Model, gallery: People, current: Model | None = None) -> Refi
         outcomes = f": on {len(new.mated)} takes it {new}, where the model before {old}"
         sentences.append(f"{calibrated}{outcomes if measured_enough else ''}.")
         if measured_enough:
-            is_safe = old.fpir <= _JUDGED_RATE and old.hands <= new.hands
+            is_safe = old.fpir <= _BROKEN_PROMISE and old.hands <= new.hands
             worse |= is_safe and new.fnir > old.fnir + _NOTICEABLE
-        gains |= old.fpir > max(3 * _JUDGED_RATE, new.fpir)
+        gains |= old.fpir > max(_BROKEN_PROMISE, new.fpir)
     if not parts:
         return Refit(
             starter,

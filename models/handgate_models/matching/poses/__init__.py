@@ -32,7 +32,6 @@ class Poses(Modality):
     credential = "poses"
     noun = "poses"
     advised_takes = 3
-    one_take_allowance = 0.0
     cohort = 24
     watcher_rate = None
     within_reach = 1.5

@@ -37,7 +37,6 @@ class Signature(Modality):
     credential = "signature"
     noun = "signature"
     advised_takes = 5
-    one_take_allowance = 0.7
     cohort = 0  # others write something else, so a lead over them says nothing of a forger
     watcher_rate = 0.15  # any stricter turns away over 4% of owners
     within_reach = 0.1
