@@ -57,7 +57,8 @@ def describe(path: Path) -> dict[str, Floats]:
     points = path.points[_WRITING]
     tip = points[:, _TIP]
     # The arm makes everyone's sweep across the page. People differ in what makes the strokes.
-    strokes = points - (_SWEEP @ points.reshape(len(tip), -1)).reshape(points.shape)
+    # One point at a time, since a larger product would wake BLAS's threads.
+    strokes = points - (_SWEEP @ np.ascontiguousarray(points.swapaxes(0, 1))).swapaxes(0, 1)
     # The finger from the palm, then the palm from each wrist.
     limbs, turning = (a[:, [_TIP, _PALM, _PALM]] - a[:, _PALM:] for a in (points, strokes))
     directions, speeds = unit(limbs), _norms(np.diff(tip, axis=0))
